@@ -16,8 +16,8 @@ from waldlab.errors import InputError
 from waldlab.files import replacing
 from waldlab.lab import suite, text
 from waldlab.lab.chapter import Chapter, DataName
-from waldlab.lab.toml import named, read_toml
 from waldlab.settings import Settings, within
+from waldlab.toml import named, read_toml
 
 HOLDS, FAILS, UNDECIDED, UNMEASURED = "holds", "does not hold", "undecided", "not measured"
 DECLARED = suite.EXPERIMENTS / "claims"

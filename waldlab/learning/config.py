@@ -1,6 +1,5 @@
 """Everything that decides what training learns (docs/training.md)."""
 
-import tomllib
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -10,6 +9,7 @@ from waldlab.datasets.synthesis import Synthesis
 from waldlab.errors import InputError
 from waldlab.features import Family, family_from
 from waldlab.settings import Settings, within
+from waldlab.toml import named, read_toml
 
 # None until `prepare` decides it from the data. The learner sees only decided settings, so the type
 # checker need not ask for a test at every use.
@@ -32,7 +32,11 @@ class Config(Settings):
     beta: float = within(0.0, 0, 0.09)  # the share of background that may be accepted early
     rule: Literal["wald", "spread"] = "spread"
     bayesian: bool = True  # estimate the background above θB as (k + 1) / (n + 2)
+
+    # Leeway for faces that the ratio set does not show: see leeway.py
     slack: float | FromData = within(None, 0, 4)  # lowers θA, in deviations of the faces' sums
+    least_background: int = within(2000, 0, 10**6)  # the best windows stay, even if rejected
+    relax: float = within(0.0, 0, 100)  # after training, the last θA and the cutoff fall this far
 
     # Boosting
     smoothing: float = within(2e-4, 1e-9, 1)  # ε in the votes
@@ -47,7 +51,6 @@ class Config(Settings):
     ratio_shift: float | None = within(None, 0, 8)  # if set, its faces are training faces, shifted
     bootstrap: Literal["full", "removal", "none"] = "full"  # "removal" draws no new faces
     resample: float = within(0.02, 0, 1)  # the share of training background replaced every round
-    least_background: int = within(2000, 0, 10**6)  # the best windows stay, even if rejected
     passes: float | FromData = within(None, 0.01, 1000)  # of mining over the photos, at most
     flip_background: bool | FromData = None  # later passes mirror and turn the photos
 
@@ -68,7 +71,6 @@ class Config(Settings):
     min_size: float | None = within(None, 4, 100_000)
     scale_step: float = within(2 ** (1 / 3), 1.02, 2)
     cutoff_windows: float | FromData = within(None, 1, 10**5)  # of background a photo, to merging
-    relax: float = within(0.0, 0, 100)  # after training, the last θA and the cutoff fall this far
     head_rounds: int | FromData = within(None, 0, 20_000)  # weak classifiers that refine the box
     pose: bool = False  # fit a yaw head; photos with yaws but no landmarks train nothing else
     hold_out: float = within(0.15, 0, 0.9)  # the share of photos that sets the default threshold
@@ -91,21 +93,18 @@ class Config(Settings):
     @classmethod
     def load(cls, path: str | Path) -> Self:
         """From a TOML file, with tables for `family` and `synthesis`."""
-        try:
-            return cls.from_dict(tomllib.loads(Path(path).read_text(encoding="utf-8-sig")))
-        except OSError as error:
-            raise InputError(f"{path}: {error.strerror}") from error
-        except ValueError as error:
-            raise InputError(f"{path}: {error}") from error
+        values = read_toml(Path(path))
+        with named(path):
+            return cls.from_dict(values)
 
     def but(self, **changes: Any) -> Self:
         """A copy with some settings changed. A dict changes part of `family` or `synthesis`."""
-        values = {name: getattr(self, name) for name in self.to_dict()}
-        for name in "family", "synthesis":
-            own = values[name].to_dict() if values[name] else {"name": "ferns"}
-            if isinstance(part := changes.get(name), Mapping) and part.get("name") in (
-                None,
-                own.get("name"),
-            ):
-                changes[name] = own | dict(part)
-        return self.from_dict(values | changes)
+        family = changes.get("family")
+        if isinstance(family, Mapping):
+            own = self.family.to_dict() if self.family else {"name": "ferns"}
+            if family.get("name") in (None, own["name"]):  # another kind starts from its defaults
+                changes["family"] = {**own, **family}
+        synthesis = changes.get("synthesis")
+        if isinstance(synthesis, Mapping):
+            changes["synthesis"] = {**self.synthesis.to_dict(), **synthesis}
+        return self.from_dict(vars(self) | changes)

@@ -12,9 +12,9 @@ from waldlab.lab.sweeps import tasks
 from waldlab.lab.sweeps.data import Data
 from waldlab.lab.sweeps.identity import flat
 from waldlab.lab.sweeps.tasks import DetectorTask, NotebookTask, Task
-from waldlab.lab.toml import named, read_toml
 from waldlab.learning import Config
 from waldlab.settings import hint
+from waldlab.toml import named, read_toml
 
 MOST_RUNS = 20_000
 Table = dict[str, Any]

@@ -1,4 +1,4 @@
-"""Reading the files that declare sweeps and claims, with errors that say where."""
+"""Reading the files that declare settings, sweeps and claims, with errors that say where."""
 
 import tomllib
 from collections.abc import Iterator
