@@ -6,7 +6,7 @@ from pathlib import Path
 
 import waldlab
 from waldlab.detection import Search
-from waldlab.learning.training import split, with_threshold
+from waldlab.learning.holdout import split, with_threshold
 
 data, file = map(Path, sys.argv[1:])
 faces = waldlab.Detector.load("faces")

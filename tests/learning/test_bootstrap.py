@@ -6,7 +6,7 @@ import pytest
 import small
 
 import waldlab
-from waldlab.detection.classifier import ACCEPTED, REJECTED, UNDECIDED
+from waldlab.detection.classifier import ACCEPTED, NO_FLOOR, REJECTED, UNDECIDED
 from waldlab.learning import boosting
 from waldlab.measuring import crops, thesis_table
 
@@ -41,6 +41,15 @@ def test_every_example_is_undecided_and_carries_its_true_sum(kind):
         for examples in filter(len, parts):
             sums, _, verdicts = run.classifier.decide(examples.windows)
             assert (verdicts == UNDECIDED).all() and (sums == examples.sums).all()
+
+
+def test_the_ratio_sets_counts_follow_votes_decisions_mining_and_drawing():
+    run = small.training(beta=0.002, alpha=0.1, resample=0.1, ratio_windows=3000, passes=4).bootstrap
+    for _ in run:
+        for ratio in run.ratios:
+            sums = np.concatenate([part.sums for part in ratio.parts]).astype(int)
+            assert np.array_equal(ratio.counts, np.bincount(sums - NO_FLOOR, minlength=2**16))
+    assert run.history[-1]["windows_scanned"] > run.history[0]["windows_scanned"]
 
 
 @pytest.mark.parametrize("rule", ["wald", "spread"])

@@ -5,8 +5,8 @@ import pytest
 
 import waldlab
 from waldlab.datasets import sample_backgrounds
+from waldlab.learning.leeway import relaxed
 from waldlab.learning.pose import sightings
-from waldlab.learning.training import relaxed
 
 SMALL = waldlab.Config(rounds=24, faces=600, background=1000, ratio_windows=100_000, passes=1)
 

@@ -14,9 +14,9 @@ from waldlab import Config, Dataset, InputError, Photo, Synthesis, Training
 from waldlab.evaluation import Matches
 from waldlab.lab.suite import EXPERIMENTS
 from waldlab.learning import defaults
+from waldlab.learning.holdout import best_f1
 from waldlab.learning.mining import Miner
 from waldlab.learning.preparation import prepare
-from waldlab.learning.training import _best_f1
 
 MAY_STAY_UNSET = {"faces", "ratio_shift", "outliers", "min_size", "false_alarms"}
 FROM_DATA = {f.name for f in fields(Config) if f.default is None} - MAY_STAY_UNSET
@@ -98,7 +98,7 @@ def test_mining_is_bounded_and_training_says_why_it_stopped():
     plain = Dataset("plain", tuple(map(on_grey, signs(30).photos)))
     training = Training(plain, QUICK, threads=1)
     assert len(list(training)) == QUICK.rounds
-    assert training.bootstrap.miner.visits <= QUICK.passes * len(plain)
+    assert training.bootstrap.background.miner.visits <= QUICK.passes * len(plain)
     detector = training.detector()
     assert "mining ran short of background" in detector.about["notes"][-1]
     assert average_precision(detector, plain) > 0.9
@@ -126,8 +126,8 @@ def test_skipped_boxes_are_counted_and_explained():
 def test_no_photo_has_copies_on_both_sides_of_a_split():
     training = Training(signs(40), QUICK, threads=1)
     run = training.bootstrap
-    copies, cells = run.material.pool()[0], math.prod(run.config.family.cells)
-    in_ratio = run.ratios[0].parts[0].windows.places[:, 0] // cells
+    copies, _ = run.material.pool()
+    in_ratio = run.faces.ratio.parts[0].slots
     photos = np.array([photo.name for photo in run.material.dataset.photos])[copies.objects.photos]
     ratio, trained = set(photos[in_ratio]), set(np.delete(photos, in_ratio))
     held_out = {photo.name for photo in training.held_out.photos}
@@ -191,10 +191,10 @@ def test_slack_lowers_the_rejection_threshold():
 
 def test_the_threshold_lies_in_the_gap_between_objects_and_false_alarms():
     scores, one_photo = np.array([50.0, 45, 40, 10, 8]), np.zeros(5, int)
-    assert _best_f1(Matches(scores, scores > 20, one_photo, np.array([3]))) == pytest.approx(
+    assert best_f1(Matches(scores, scores > 20, one_photo, np.array([3]))) == pytest.approx(
         25, abs=2
     )
-    assert _best_f1(Matches(scores, scores > 99, one_photo, np.array([3]))) == 0
+    assert best_f1(Matches(scores, scores > 99, one_photo, np.array([3]))) == 0
 
 
 def test_the_manual_has_every_setting():

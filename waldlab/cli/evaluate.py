@@ -3,9 +3,15 @@
 import argparse
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from waldlab.cli.shared import announcing_compilation, counted
+
+if TYPE_CHECKING:
+    from waldlab import Dataset, Detector
+    from waldlab.evaluation import Matches
+
+LENGTHS = 50, 100, 300, 500  # of the classifier, for the rows of the thesis's table
 
 
 def add_to(commands: Any) -> None:
@@ -30,13 +36,11 @@ def evaluate(args: argparse.Namespace) -> int:
 
     import waldlab
     from waldlab.compiled import cores
-    from waldlab.evaluation import match, usual_false_positives
-    from waldlab.measuring import detect_all, thesis_table
+    from waldlab.evaluation import match
+    from waldlab.measuring import detect_all
 
-    detector, dataset = (
-        waldlab.Detector.load(args.model),
-        waldlab.load_dataset(args.set, args.label),
-    )
+    detector = waldlab.Detector.load(args.model)
+    dataset = waldlab.load_dataset(args.set, args.label)
     backgrounds = waldlab.load_backgrounds(args.backgrounds) if args.backgrounds else None
     if not dataset.objects:
         raise waldlab.InputError(f"{args.set} has no labelled objects to score against")
@@ -46,27 +50,46 @@ def evaluate(args: argparse.Namespace) -> int:
     print(f"{args.model} on {dataset.name}: {len(dataset)} photos, {dataset.objects} objects")
     for note in dataset.notes:
         print(f"  note: {note}")
+    _print_figures(matches, dataset)
+    _print_at_threshold(matches, detector.threshold)
+    if backgrounds:
+        _print_thesis_table(detector, dataset, backgrounds, cores())
+    return 0
+
+
+def _print_figures(matches: "Matches", dataset: "Dataset") -> None:
+    from waldlab.evaluation import usual_false_positives
+
     figures: dict[str, Any] = {
         f"recall at {counted(count, 'false positive')}": partial(matches.recall_at, count)
         for count in usual_false_positives(dataset)
     }
-    for name, figure in (figures | {"average precision": matches.average_precision}).items():
+    figures["average precision"] = matches.average_precision
+    for name, figure in figures.items():
         low, high = matches.interval(figure)
         print(f"  {name:32}{figure():.3f}  (95 %: {low:.3f} to {high:.3f})")
-    kept = matches.hits[matches.scores >= detector.threshold]
-    print(
-        f"  at the model's threshold of {detector.threshold:.1f}: "
-        f"recall {kept.sum() / dataset.objects:.3f}, "
-        + (f"precision {kept.mean():.3f}, " if len(kept) else "")
-        + counted((~kept).sum(), "false positive")
-    )
-    if backgrounds:
-        lengths = [n for n in (50, 100, 300, 500) if n < len(detector.classifier)]
-        print("\nlength    FN %    TP %  speed (faces)      FP       TN %  speed (background)")
-        for row in thesis_table(
-            detector, dataset, backgrounds, [*lengths, len(detector.classifier)], cores()
-        ):
-            faces = f"{100 * row['FN']:8.1f}{100 * row['TP']:8.1f}{row['speed_faces']:15.1f}"
-            rest = f"{row['FP']:8}{100 * row['TN']:11.5f}{row['speed_background']:20.1f}"
-            print(f"{row['length']:6}{faces}{rest}")
-    return 0
+
+
+def _print_at_threshold(matches: "Matches", threshold: float) -> None:
+    hits = matches.hits[matches.scores >= threshold]
+    figures = [f"recall {hits.sum() / matches.objects.sum():.3f}"]
+    if len(hits):
+        figures.append(f"precision {hits.mean():.3f}")
+    figures.append(counted((~hits).sum(), "false positive"))
+    print(f"  at the model's threshold of {threshold:.1f}: {', '.join(figures)}")
+
+
+def _print_thesis_table(
+    detector: "Detector", faces: "Dataset", backgrounds: "Dataset", threads: int
+) -> None:
+    from waldlab.measuring import thesis_table
+
+    whole = len(detector.classifier)
+    lengths = [length for length in LENGTHS if length < whole] + [whole]
+    print("\nlength    FN %    TP %  speed (faces)      FP       TN %  speed (background)")
+    for row in thesis_table(detector, faces, backgrounds, lengths, threads):
+        print(
+            f"{row['length']:6}{100 * row['FN']:8.1f}{100 * row['TP']:8.1f}"
+            f"{row['speed_faces']:15.1f}{row['FP']:8}{100 * row['TN']:11.5f}"
+            f"{row['speed_background']:20.1f}"
+        )

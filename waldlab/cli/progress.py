@@ -24,7 +24,8 @@ class Progress:
     """A phase that works through photos advances by itself, as the `counted` ones are read."""
 
     def __init__(self) -> None:
-        self._bar, self._unit = tqdm(disable=True), ""
+        self._bar = tqdm(disable=True)
+        self._unit = ""
 
     def __enter__(self) -> Self:
         return self

@@ -1,6 +1,7 @@
 """`waldlab train`: learn a detector from annotated photos (docs/training.md)."""
 
 import argparse
+import math
 import os
 import tempfile
 import time
@@ -12,7 +13,8 @@ from waldlab.cli.shared import announcing_compilation, check_outputs
 from waldlab.errors import InputError
 
 if TYPE_CHECKING:
-    from waldlab import Config, Dataset
+    from waldlab import Config, Dataset, Detector, Training
+    from waldlab.cli.progress import Progress
 
 MOST_REVIEWED = 2000  # training photos that the report looks through
 
@@ -49,71 +51,85 @@ def add_to(commands: Any) -> None:
 
 @announcing_compilation()
 def train(args: argparse.Namespace) -> int:
-    from waldlab import Training
     from waldlab.cli.progress import Progress
     from waldlab.compiled import cores
-    from waldlab.datasets import check_photos
-    from waldlab.learning.checkpoint import Checkpoint
 
-    started, config = time.monotonic(), _config(args)
-    threads = cores() if args.threads is None else args.threads
-    if threads < 1:
-        raise InputError(f"--threads must be 1 or more, not {threads}")
+    started = time.monotonic()
+    config = _config(args)
+    if args.threads is None:
+        args.threads = cores()
+    if args.threads < 1:
+        raise InputError(f"--threads must be 1 or more, not {args.threads}")
     _check_model_path(args.out)
     page = args.out.with_name(f"{args.out.stem}.report.html")
     resume_file = args.out.with_name(f"{args.out.name}.checkpoint")
     check_outputs([args.out, page, resume_file], filter(None, [args.config, args.backgrounds]))
 
     with Progress() as progress:
-        progress.phase("Reading labels")
-        dataset, backgrounds = _data(args)
-        dataset, backgrounds = (
-            progress.counted(dataset),
-            backgrounds and progress.counted(backgrounds),
-        )
-        everything = dataset + backgrounds if backgrounds else dataset
-        progress.phase(f"Checking {len(everything)} photos", len(everything))
-        check_photos(everything)
-        checkpoint = Checkpoint(resume_file, dataset, config, backgrounds)
-        if checkpoint.rounds:
-            progress.say(f"Resuming after round {checkpoint.rounds}, from {resume_file}.")
-        elif resume_file.exists():
-            progress.say(f"Starting anew: {resume_file} is damaged, or of other data or settings.")
-
-        try:
-            progress.phase(f"Preparing {dataset.objects} objects", len(dataset) + len(everything))
-            training = Training(
-                dataset, config, backgrounds, threads=threads, chosen=checkpoint.features
-            )
-            run = training.bootstrap
-            progress.phase("Training", run.config.rounds, "round")
-            for _ in checkpoint.follow(run):
-                progress.step()
-            progress.phase("Fitting boxes and threshold", len(dataset) + len(training.held_out))
-            detector = training.detector()
-            detector.save(args.out)
-        except BaseException:
-            if checkpoint.rounds:
-                progress.say(f"The same command goes on after round {checkpoint.rounds}.")
-            raise
-        checkpoint.remove()
-
-        from waldlab.lab import training_report
-        from waldlab.lab.review import review
-
-        seen = run.material.dataset
-        seen = replace(seen, photos=seen.photos[:: -(-len(seen) // MOST_REVIEWED)])
-        progress.phase("Looking for mistakes", len(training.held_out) + len(seen))
-        held_out, trained = (review(detector, part, threads) for part in (training.held_out, seen))
-        progress.phase("Writing the report")
-        training_report.write(page, args.out.name, detector, held_out, trained)
-
+        training, detector = _learn(args, config, resume_file, progress)
+        summary = _report(args, page, training, detector, progress)
     print(f"Wrote {args.out} and {page} in {time.monotonic() - started:.0f} s.")
-    for name, value in training_report.facts(detector, held_out, trained).items():
+    for name, value in summary:
         print(f"  {name:19}{value}")
-    for note in training_report.notes(detector, held_out):
-        print(f"  {'note':19}{note}")
     return 0
+
+
+def _learn(
+    args: argparse.Namespace, config: "Config", resume_file: Path, progress: "Progress"
+) -> tuple["Training", "Detector"]:
+    """Train and save the model. The checkpoint stays until it is saved."""
+    from waldlab import Training
+    from waldlab.learning.checkpoint import Checkpoint
+
+    dataset, backgrounds = _data(args, progress)
+    checkpoint = Checkpoint(resume_file, dataset, config, backgrounds)
+    if checkpoint.rounds:
+        progress.say(f"Resuming after round {checkpoint.rounds}, from {resume_file}.")
+    elif resume_file.exists():
+        progress.say(f"Starting anew: {resume_file} is damaged, or of other data or settings.")
+
+    try:
+        reads = 2 * len(dataset) + len(backgrounds or ())  # for the objects, and for background
+        progress.phase(f"Preparing {dataset.objects} objects", reads)
+        training = Training(
+            dataset, config, backgrounds, threads=args.threads, checkpoint=checkpoint
+        )
+        progress.phase("Training", training.bootstrap.config.rounds, "round")
+        for _ in training:
+            progress.step()
+        progress.phase("Fitting boxes and threshold", len(dataset) + len(training.held_out))
+        detector = training.detector()
+        detector.save(args.out)
+    except BaseException:
+        if checkpoint.rounds:
+            progress.say(f"The same command goes on after round {checkpoint.rounds}.")
+        raise
+    checkpoint.remove()
+    return training, detector
+
+
+def _report(
+    args: argparse.Namespace,
+    page: Path,
+    training: "Training",
+    detector: "Detector",
+    progress: "Progress",
+) -> list[tuple[str, str]]:
+    """Write the page of the model's mistakes, and return the lines of its summary."""
+    from waldlab.lab import training_report
+    from waldlab.lab.review import review
+
+    seen = training.bootstrap.material.dataset
+    seen = replace(seen, photos=seen.photos[:: math.ceil(len(seen) / MOST_REVIEWED)])
+    progress.phase("Looking for mistakes", len(training.held_out) + len(seen))
+    held_out = review(detector, training.held_out, args.threads)
+    trained = review(detector, seen, args.threads)
+
+    progress.phase("Writing the report")
+    training_report.write(page, args.out.name, detector, held_out, trained)
+    facts = training_report.facts(detector, held_out, trained)
+    notes = training_report.notes(detector, held_out)
+    return [*facts.items(), *(("note", note) for note in notes)]
 
 
 def _config(args: argparse.Namespace) -> "Config":
@@ -132,11 +148,19 @@ def _config(args: argparse.Namespace) -> "Config":
     return config
 
 
-def _data(args: argparse.Namespace) -> tuple["Dataset", "Dataset | None"]:
-    from waldlab import load_backgrounds, load_dataset
+def _data(args: argparse.Namespace, progress: "Progress") -> tuple["Dataset", "Dataset | None"]:
+    """The sets as one, and the backgrounds, once every photo has proved readable."""
+    from waldlab.datasets import check_photos, load_backgrounds, load_dataset
 
+    progress.phase("Reading labels")
     first, *others = (load_dataset(path, args.label) for path in args.sets)
-    return sum(others, first), load_backgrounds(args.backgrounds) if args.backgrounds else None
+    dataset = progress.counted(sum(others, first))
+    backgrounds = progress.counted(load_backgrounds(args.backgrounds)) if args.backgrounds else None
+
+    everything = dataset + backgrounds if backgrounds else dataset
+    progress.phase(f"Checking {len(everything)} photos", len(everything))
+    check_photos(everything)
+    return dataset, backgrounds
 
 
 def _check_model_path(path: Path) -> None:

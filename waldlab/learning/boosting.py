@@ -7,11 +7,18 @@ from waldlab.detection.classifier import VOTE_UNIT
 from waldlab.features.rules import Features
 from waldlab.features.search import Weighted, histograms
 
+LARGEST_VOTE = 127  # votes are bytes
+
+
+def exponents(sums: Integers, label: int, hardness: float) -> Floats:
+    """-y H for the examples of one class (y = ±1). A `hardness` under 1 softens it."""
+    return -hardness * label / VOTE_UNIT * sums
+
 
 def weights(sums: Integers, label: int, hardness: float = 1.0) -> Floats:
-    """exp(-y H) for the examples of one class (y = ±1), scaled to sum to 1."""
-    losses = -hardness * label / VOTE_UNIT * sums
-    raw = np.exp(losses - losses.max())
+    """exp(-y H), scaled to sum to 1."""
+    powers = exponents(sums, label, hardness)
+    raw = np.exp(powers - powers.max())
     return raw / raw.sum()
 
 
@@ -22,7 +29,7 @@ def votes(faces: Floats, background: Floats, smoothing: float) -> Floats:
 
 def rounded(votes: Floats) -> Integers:
     """Votes as the scanner adds them, so that what is trained is exactly what is scanned."""
-    return np.rint(votes * VOTE_UNIT).clip(-127, 127).astype(np.int8)
+    return np.rint(votes * VOTE_UNIT).clip(-LARGEST_VOTE, LARGEST_VOTE).astype(np.int8)
 
 
 def bin_weights(feature: Features, side: Weighted) -> Floats:

@@ -7,7 +7,6 @@ holds only the features found so far, and a resumed run repeats their rounds wit
 import json
 import time
 from collections.abc import Iterator
-from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -16,11 +15,12 @@ from waldlab.datasets.annotated import Dataset
 from waldlab.datasets.digest import content_of, digest_of
 from waldlab.features.rules import Features
 from waldlab.files import replacing
-from waldlab.learning.bootstrap import Bootstrap, Record
+from waldlab.learning.bootstrap import Bootstrap
 from waldlab.learning.config import Config
+from waldlab.learning.history import Record
 
 SECONDS = 2  # between saves
-_LEARNER = "datasets", "features", "detection", "learning"
+_LEARNER = "datasets", "features", "detection", "learning"  # the packages that decide a model
 
 
 class Checkpoint:
@@ -30,16 +30,8 @@ class Checkpoint:
         self, path: str | Path, dataset: Dataset, config: Config, backgrounds: Dataset | None
     ) -> None:
         self.path = Path(path)
-        package = Path(__file__).parents[1]
-        sources = (file for part in _LEARNER for file in sorted((package / part).glob("*.py")))
-        self._training = digest_of(
-            chain(
-                [json.dumps([config.to_dict(), np.__version__]).encode()],
-                map(Path.read_bytes, sources),
-                *(content_of(part) for part in (dataset, backgrounds) if part),
-            )
-        )
-        self.features = self._read()  # for `Training(chosen=...)`
+        self._training = digest_of(_ingredients(dataset, config, backgrounds))
+        self.features = self._read()
         self.rounds = 0 if self.features is None else len(self.features)  # that the file holds
 
     def follow(self, run: Bootstrap) -> Iterator[Record]:
@@ -58,6 +50,7 @@ class Checkpoint:
         self.path.unlink(missing_ok=True)
 
     def _seal(self, features: list) -> str:
+        """Changes with the training, and with any damage to the features."""
         return digest_of([self._training.encode(), json.dumps(features).encode()])
 
     def _save(self, features: Features) -> None:
@@ -75,3 +68,15 @@ class Checkpoint:
         except (FileNotFoundError, ValueError, TypeError, KeyError, RecursionError):
             pass
         return None
+
+
+def _ingredients(dataset: Dataset, config: Config, backgrounds: Dataset | None) -> Iterator[bytes]:
+    """All that decides which features a training finds."""
+    yield json.dumps([config.to_dict(), np.__version__]).encode()
+    package = Path(__file__).parents[1]
+    for part in _LEARNER:
+        for source in sorted((package / part).glob("*.py")):
+            yield source.read_bytes()
+    yield from content_of(dataset)
+    if backgrounds:
+        yield from content_of(backgrounds)

@@ -23,7 +23,8 @@ ASYMMETRY = 0.15  # under a turn: blood cells have up to 0.06, and faces over 0.
 
 def filled(config: Config, **values: Any) -> Config:
     """With `values` for those settings that are unset."""
-    return replace(config, **{k: v for k, v in values.items() if getattr(config, k) is None})
+    unset = {name: value for name, value in values.items() if getattr(config, name) is None}
+    return replace(config, **unset)
 
 
 def are_crops(dataset: Dataset) -> bool:
@@ -45,7 +46,8 @@ def _elongation(objects: Objects) -> float:
 
 def ferns(objects: Objects) -> Ferns:
     """Copies of a few objects are much alike, so a shorter search finds as good a fern."""
-    usual, share = Ferns(), float(np.clip(len(objects) / 2000, 1 / 4, 1))
+    usual = Ferns()
+    share = float(np.clip(len(objects) / 2000, 1 / 4, 1))
     return replace(
         usual,
         draws=128 * round(share * usual.draws / 128),
@@ -54,6 +56,7 @@ def ferns(objects: Objects) -> Ferns:
 
 
 def with_window(config: Config, objects: Objects, cropped: bool) -> Config:
+    """The family, and the size of the window and of its margin."""
     typical = np.median(np.sqrt(areas(objects.boxes)))
     window = max(np.clip(typical, 16, 24), SHORTEST_SIDE * math.sqrt(_elongation(objects)))
     config = filled(config, family=ferns(objects), window=2 * round(window / 2))
@@ -61,21 +64,28 @@ def with_window(config: Config, objects: Objects, cropped: bool) -> Config:
 
 
 def search(config: Config, objects: Objects, cropped: bool) -> Search:
+    """The sizes to look for: those of the boxes, unless `min_size` is set."""
     if config.min_size is not None:
         return Search(config.min_size, None, config.scale_step)
     # A few tiny boxes must not make every scan enlarge the photo, nor a few huge ones widen it.
-    few, many, most = np.quantile(objects.sizes, [0.02, 0.25, 0.98])
-    native = min(config.window / math.sqrt(_elongation(objects)) / config.box_scale, many)
+    smallest, small, largest = np.quantile(objects.sizes, [0.02, 0.25, 0.98])
+    unscaled = config.window / math.sqrt(_elongation(objects)) / config.box_scale
     # The first level also finds objects a fifth smaller; a finer one would add only false alarms.
-    low = round(max(0 if cropped else min(1.1 * few, many), native, 4))
+    wanted = unscaled if cropped else max(1.1 * smallest, unscaled)
+    low = round(max(min(wanted, small), 4))
     # A face can come at any size; of another object, only boxes in whole photos tell.
-    unbounded = cropped or np.isfinite(objects.landmarks).any()
-    return Search(low, None if unbounded else math.ceil(max(1.5 * most, low)), config.scale_step)
+    if cropped or _are_faces(objects):
+        return Search(low, None, config.scale_step)
+    return Search(low, math.ceil(max(1.5 * largest, low)), config.scale_step)
+
+
+def _are_faces(objects: Objects) -> bool:
+    return bool(np.isfinite(objects.landmarks).any())
 
 
 def turns(config: Config, dataset: Dataset, objects: Objects) -> Literal[1, 2, 4]:
     """How many ways up the objects come: a turn is safe if it leaves their average as it is."""
-    if not config.synthesis.mirror or len(objects) < 10 or np.isfinite(objects.landmarks).any():
+    if not config.synthesis.mirror or len(objects) < 10 or _are_faces(objects):
         return 1
     stretch = math.sqrt(aspect(objects))
     square = _elongation(objects) < 1.25
@@ -86,16 +96,18 @@ def turns(config: Config, dataset: Dataset, objects: Objects) -> Literal[1, 2, 4
     edges = np.hypot(*np.gradient(tones, axis=(1, 2)))
     views = [view - view.mean((1, 2), keepdims=True) for view in (tones, edges)]
 
-    def unchanged(quarters: int) -> bool:
-        return all(
-            _energy(view - np.rot90(view, quarters, (1, 2))) < 2 * ASYMMETRY * _energy(view)
-            and _energy(view) > 0
-            for view in views
-        )
-
-    if not unchanged(2):
+    if not all(_symmetric(view, quarters=2) for view in views):
         return 1
-    return 4 if square and unchanged(1) else 2
+    if square and all(_symmetric(view, quarters=1) for view in views):
+        return 4
+    return 2
+
+
+def _symmetric(patches: Floats, quarters: int) -> bool:
+    """Whether so many right angles leave the mean patch much as it is."""
+    energy = _energy(patches)
+    change = _energy(patches - np.rot90(patches, quarters, axes=(1, 2)))
+    return energy > 0 and change < 2 * ASYMMETRY * energy
 
 
 def _energy(patches: Floats) -> float:
@@ -104,17 +116,21 @@ def _energy(patches: Floats) -> float:
 
 
 def most_copies(config: Config) -> int:
+    """How many the memory budget holds."""
     family = config.family
-    return min(POOL_BYTES // (math.prod(family.cells) * np.dtype(family.dtype).itemsize), 150_000)
+    size = math.prod(family.cells) * np.dtype(family.dtype).itemsize
+    return min(POOL_BYTES // size, 150_000)
 
 
 def with_counts(config: Config, objects: Objects, background_photos: int) -> Config:
     """The length of training, and the sizes of its sets."""
-    count, most = len(objects), most_copies(config)
+    count = len(objects)
+    most = most_copies(config)
     if config.faces:
         copies = math.ceil(2 * config.faces / count)
     else:
-        copies = max(min(max(40 * count, 16_000), most) // count, 1)
+        pool = min(max(40 * count, 16_000), most)
+        copies = max(pool // count, 1)
     config = filled(
         config,
         rounds=int(np.clip(12 * round(math.sqrt(count)), 128, 1024)),

@@ -7,18 +7,16 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from waldlab.arrays import Array, Boxes, Flags, Floats, Integers
-from waldlab.compiled import spread
 from waldlab.datasets.annotated import Dataset
 from waldlab.datasets.boxes import Landmarks, face_heights, face_widths
 from waldlab.datasets.objects import Objects, redrawn
-from waldlab.datasets.synthesis import Frame, Synthesis, plan
+from waldlab.datasets.synthesis import Copies, Frame, Synthesis, plan
 from waldlab.datasets.wear import worn
-from waldlab.detection import Detector
-from waldlab.detection.classifier import REJECTED
+from waldlab.detection import Detections, Detector
 from waldlab.errors import InputError
 from waldlab.evaluation import box_convention, claims
 from waldlab.features import Windows
-from waldlab.learning.heads import as_heads, ridge
+from waldlab.learning.heads import as_heads, ridge, surviving
 from waldlab.measuring import detect_all
 
 ROUNDS = 256  # weak classifiers that the head reads, unless other heads set the number
@@ -71,27 +69,15 @@ class PoseExamples:
         synthesis: Synthesis = LOOSE,
         rounds: int | None = None,
     ) -> Self:
-        posed = _posed(dataset)
-        own = replace(dataset, photos=tuple(dataset.photos[i] for i in posed))
-        own = in_convention(detector, own, threads)
-        boxes, faces = sightings(detector, own, threads, threshold=0)[0], Objects.of(own)
-        if (seen := np.isfinite(boxes[:, 0])).sum() < FEWEST_FACES:
-            raise InputError(
-                f"the detector finds {seen.sum()} of the faces with a yaw in {dataset.name}, "
-                f"and a yaw head needs {FEWEST_FACES}"
-            )
-        boxes = np.where(seen[:, None], boxes, faces.boxes)
-        faces = replace(faces, photos=posed[faces.photos], boxes=boxes)
+        """`rounds` is the number of weak classifiers that the head will read."""
         rounds = rounds or len(detector.heads.packed) or ROUNDS
+        faces = _faces_with_yaws(detector, dataset, threads)
         labelled = _views(detector, dataset, faces, synthesis, rounds, threads)
         penalty = PENALTY * _copies(len(faces), synthesis)
 
-        others = Objects.of(dataset)
-        usable = np.isnan(others.yaws) & np.isfinite(others.landmarks).all((1, 2))
-        others = others[usable & (others.sizes >= min(detector.box[2:]))]
+        others = _faces_with_landmarks(detector, dataset)
         if len(others) < FEWEST_FACES:
             return cls(labelled, penalty)
-        others = replace(others, yaws=landmark_turns(others.landmarks))
         marked = _views(detector, dataset, others, synthesis, rounds, threads)
         return cls(labelled, penalty, marked, ridge(marked.bins, marked.angles, penalty))
 
@@ -123,36 +109,21 @@ class PoseExamples:
 def landmark_turns(landmarks: Landmarks) -> Floats:
     """A rough yaw in degrees, from how far the nose lies beside the line from eyes to mouth."""
     eyes = landmarks[:, :2].mean(1)
-    down, nose = landmarks[:, 3] - eyes, landmarks[:, 2] - eyes
+    down = landmarks[:, 3] - eyes
+    nose = landmarks[:, 2] - eyes
     leftward = (down[:, 0] * nose[:, 1] - down[:, 1] * nose[:, 0]) / face_heights(landmarks)
     return np.degrees(np.arctan2(leftward, NOSE_DEPTH * face_widths(landmarks)))
 
 
 def in_convention(detector: Detector, dataset: Dataset, threads: int = 1) -> Dataset:
     """The set with its boxes drawn as the detector draws them: one shift and stretch for all."""
-    found = detect_all(detector, dataset, threads)
-    shift, stretch = box_convention(dataset, [own.boxes for own in found])
-    photos = (
-        replace(photo, boxes=redrawn(photo.boxes, -shift / stretch, 1 / stretch))
-        for photo in dataset.photos
-    )
-    return replace(dataset, photos=tuple(photos))
+    return _drawn_as(detect_all(detector, dataset, threads), dataset)
 
 
-def sightings(
-    detector: Detector, dataset: Dataset, threads: int = 1, threshold: float | None = None
-) -> tuple[Boxes, Floats]:
+def sightings(detector: Detector, dataset: Dataset, threads: int = 1) -> tuple[Boxes, Floats]:
     """For each labelled face, the box and yaw that the detector reports; NaN if it is missed."""
-    threshold, rows = detector.threshold if threshold is None else threshold, []
-    for photo, found in zip(dataset.photos, detect_all(detector, dataset, threads), strict=True):
-        faces = claims(photo, found.boxes)
-        hit = (faces >= 0) & (found.scores >= threshold)
-        rows.append(np.full((len(photo.boxes), 5), np.nan))
-        rows[-1][faces[hit], :4] = found.boxes[hit]
-        if found.yaw is not None:
-            rows[-1][faces[hit], 4] = found.yaw[hit]
-    table = np.concatenate(rows)
-    return table[:, :4], table[:, 4]
+    found = detect_all(detector, dataset, threads)
+    return _by_face([own[own.scores >= detector.threshold] for own in found], dataset)
 
 
 def unseen_yaws(
@@ -166,17 +137,74 @@ def unseen_yaws(
     yaws = np.empty(len(photos))
     for fold in np.unique(folds):
         left_out = folds == fold
-        own = replace(dataset, photos=tuple(dataset.photos[i] for i in np.flatnonzero(left_out)))
-        yaws[left_out[photos]] = sightings(with_yaw(detector, fit(left_out)), own)[1]
+        unseen = _subset(dataset, np.flatnonzero(left_out))
+        _, yaws[left_out[photos]] = sightings(with_yaw(detector, fit(left_out)), unseen)
     return yaws
 
 
 def windows_around(detector: Detector, faces: Objects) -> tuple[Objects, Frame]:
     """The faces with their boxes grown to the classifier's whole window, and that window."""
-    family, (x, y, width, height) = detector.classifier.family, detector.box
-    frame, size = Frame(family.width, family.height), np.array([width, height])
-    shift = (frame.centre - [x, y]) / size - 0.5
-    return replace(faces, boxes=redrawn(faces.boxes, shift, 2 * frame.centre / size)), frame
+    family = detector.classifier.family
+    frame = Frame(family.width, family.height)
+    corner, size = np.reshape(detector.box, (2, 2))
+    shift = (frame.centre - corner) / size - 0.5
+    stretch = 2 * frame.centre / size
+    return replace(faces, boxes=redrawn(faces.boxes, shift, stretch)), frame
+
+
+def _subset(dataset: Dataset, photos: Integers) -> Dataset:
+    return replace(dataset, photos=tuple(dataset.photos[i] for i in photos))
+
+
+def _drawn_as(found: list[Detections], dataset: Dataset) -> Dataset:
+    shift, stretch = box_convention(dataset, [own.boxes for own in found])
+    photos = (
+        replace(photo, boxes=redrawn(photo.boxes, -shift / stretch, 1 / stretch))
+        for photo in dataset.photos
+    )
+    return replace(dataset, photos=tuple(photos))
+
+
+def _by_face(found: list[Detections], dataset: Dataset) -> tuple[Boxes, Floats]:
+    """The box and yaw of the detection that claims each labelled face; NaN if none does."""
+    boxes = np.full((dataset.objects, 4), np.nan)
+    yaws = np.full(dataset.objects, np.nan)
+    first = 0
+    for photo, own in zip(dataset.photos, found, strict=True):
+        claimed = claims(photo, own.boxes)
+        hits = own[claimed >= 0]
+        faces = first + claimed[claimed >= 0]
+        boxes[faces] = hits.boxes
+        if hits.yaw is not None:
+            yaws[faces] = hits.yaw
+        first += len(photo.boxes)
+    return boxes, yaws
+
+
+def _faces_with_yaws(detector: Detector, dataset: Dataset, threads: int) -> Objects:
+    """Each has the box that the detector finds, or else its own, drawn as the detector would."""
+    indices = _posed(dataset)
+    posed = _subset(dataset, indices)
+    found = detect_all(detector, posed, threads)
+    posed = _drawn_as(found, posed)
+    boxes, _ = _by_face(found, posed)
+    seen = np.isfinite(boxes[:, 0])
+    if seen.sum() < FEWEST_FACES:
+        raise InputError(
+            f"the detector finds {seen.sum()} of the faces with a yaw in {dataset.name}, "
+            f"and a yaw head needs {FEWEST_FACES}"
+        )
+    faces = Objects.of(posed)
+    boxes[~seen] = faces.boxes[~seen]
+    return replace(faces, photos=indices[faces.photos], boxes=boxes)
+
+
+def _faces_with_landmarks(detector: Detector, dataset: Dataset) -> Objects:
+    """Those that have no yaw and fill a window, with `landmark_turns` in place of the yaws."""
+    faces = Objects.of(dataset)
+    marked = np.isnan(faces.yaws) & np.isfinite(faces.landmarks).all((1, 2))
+    faces = faces[marked & (faces.sizes >= min(detector.box[2:]))]
+    return replace(faces, yaws=landmark_turns(faces.landmarks))
 
 
 def _posed(dataset: Dataset) -> Integers:
@@ -212,18 +240,14 @@ def _views(
     threads: int,
 ) -> Views:
     """Loosely placed copies of the faces, less those that a scan would reject."""
-    classifier = detector.classifier
-    faces, frame = windows_around(detector, faces[:: 1 + 2 * len(faces) // VIEWS])
+    step = 1 + 2 * len(faces) // VIEWS  # a face has at least two copies, so many are thinned out
+    faces, frame = windows_around(detector, faces[::step])
     count = _copies(len(faces), synthesis)
     copies = plan(faces, replace(synthesis, copies=count), frame, np.random.default_rng(11))
 
-    def work(first: int) -> Views:
-        own = copies[first : first + 4096]
-        patches = worn(own.patches(dataset), synthesis, np.random.default_rng([12, first]))
-        windows = Windows.of_patches(classifier.family, patches)
-        kept = classifier.decide(windows).verdicts != REJECTED
-        bins = windows[kept].bins(classifier.features[:rounds])
-        return Views(bins, own.yaws[kept], own.objects.photos[kept])
+    def cut(batch: Copies, first: int) -> Windows:
+        patches = worn(batch.patches(dataset), synthesis, np.random.default_rng([12, first]))
+        return Windows.of_patches(detector.classifier.family, patches)
 
-    parts = spread(work, range(0, len(copies), 4096), threads)
-    return Views(*(np.concatenate(part, axis=-1) for part in zip(*parts, strict=True)))
+    copies, bins = surviving(detector.classifier, copies, cut, rounds, threads)
+    return Views(bins, copies.yaws, copies.objects.photos)

@@ -24,57 +24,69 @@ class Tally:
         """From the sums of each class's examples."""
         both = np.concatenate([faces, background])
         sums = np.arange(int(both.min()), int(both.max()) + 1)
-        counts = (np.bincount(side - sums[0], minlength=len(sums)) for side in (faces, background))
-        return cls(sums, next(counts), next(counts), *shares)
+        face_counts = np.bincount(faces - sums[0], minlength=len(sums))
+        background_counts = np.bincount(background - sums[0], minlength=len(sums))
+        return cls(sums, face_counts, background_counts, *shares)
 
     def below(self) -> tuple[Floats, Floats]:
         """The shares of all faces and of all background that rejecting H ≤ θ takes, for each θ."""
+        faces = self.faces.cumsum()
+        background = self.background.cumsum()
         return (
-            self.face_share * self.faces.cumsum() / max(self.faces.sum(), 1),
-            self.background_share * self.background.cumsum() / max(self.background.sum(), 1),
+            self.face_share * faces / max(faces[-1], 1),
+            self.background_share * background / max(background[-1], 1),
         )
 
     def above(self, bayesian: bool = False) -> tuple[Floats, Floats]:
-        """The same for accepting H ≥ θ. The Bayesian estimate never finds no background at all."""
-        faces, background = (
-            counts[::-1].cumsum()[::-1] for counts in (self.faces, self.background)
-        )
+        """The same for accepting H ≥ θ.
+
+        The Bayesian estimate of the background's share is (k + 1) / (n + 2), which is never 0.
+        """
+        faces = self.faces[::-1].cumsum()[::-1]
+        background = self.background[::-1].cumsum()[::-1]
+        prior = 1 if bayesian else 0
         return (
             self.face_share * faces / max(faces[0], 1),
-            self.background_share * (background + bayesian) / max(background[0] + 2 * bayesian, 1),
+            self.background_share * (background + prior) / max(background[0] + 2 * prior, 1),
         )
 
 
 def wald_bounds(alpha: float, beta: float) -> tuple[float, float]:
-    """A and B."""
-    return (1 - beta) / alpha if alpha else math.inf, beta / (1 - alpha)
+    """A and B, the likelihood ratios at which Wald's test rejects and accepts."""
+    a = (1 - beta) / alpha if alpha else math.inf
+    b = beta / (1 - alpha)
+    return a, b
 
 
 def rejection_ratios(tally: Tally) -> Floats:
-    """R_A(θ) for each θ of `tally.sums`."""
+    """R_A(θ) = P(H ≤ θ | background) / P(H ≤ θ | face), for each θ of `tally.sums`."""
     return _ratio(*tally.below())
 
 
 def acceptance_ratios(tally: Tally, bayesian: bool = True) -> Floats:
-    """R_B(θ) for each θ of `tally.sums`."""
+    """R_B(θ) = P(H ≥ θ | background) / P(H ≥ θ | face), for each θ of `tally.sums`."""
     return _ratio(*tally.above(bayesian))
 
 
 def wald_floor(tally: Tally, alpha: float, beta: float = 0.0) -> int:
     """θA: the highest θ with R_A(θ) ≥ A."""
-    allowed = rejection_ratios(tally) >= wald_bounds(alpha, beta)[0]
+    a, _ = wald_bounds(alpha, beta)
+    allowed = rejection_ratios(tally) >= a
     return int(tally.sums[allowed].max(initial=NO_FLOOR))
 
 
 def wald_ceiling(tally: Tally, alpha: float, beta: float, bayesian: bool = True) -> int:
     """θB: the lowest θ with R_B(θ) ≤ B. There is none when β is 0."""
-    allowed = acceptance_ratios(tally, bayesian) <= wald_bounds(alpha, beta)[1]
-    return int(tally.sums[allowed & (beta > 0)].min(initial=NO_CEILING))
+    if not beta:
+        return NO_CEILING
+    _, b = wald_bounds(alpha, beta)
+    allowed = acceptance_ratios(tally, bayesian) <= b
+    return int(tally.sums[allowed].min(initial=NO_CEILING))
 
 
 def spread_floor(tally: Tally, allowance: float) -> int:
     """θA: the highest θ that rejects no more than `allowance` of all faces."""
-    lost = tally.below()[0]
+    lost, _ = tally.below()
     return int(tally.sums[lost <= max(allowance, 0)].max(initial=tally.sums[0] - 1))
 
 
