@@ -100,6 +100,14 @@ def test_photos_are_turned_upright(orientation, name, tmp_path):
     assert (header.size, header.upright_size) == (GREY.shape[::-1], upright.shape[::-1])
 
 
+def test_a_mistyped_tag_does_not_stop_the_turn(tmp_path):
+    orientation = struct.pack("<HHII", 0x0112, 3, 1, 6)
+    resolution_as_text = struct.pack("<HHI4s", 0x011A, 2, 3, b"72")
+    exif = b"Exif\0\0II*\0" + struct.pack("<IH", 8, 2) + orientation + resolution_as_text + bytes(4)
+    Image.fromarray(GREY).save(tmp_path / "a.jpg", exif=exif)
+    assert read_grey(tmp_path / "a.jpg").shape == GREY.shape[::-1]
+
+
 def test_drawing_leaves_the_original_alone():
     image = Image.fromarray(RGB)
     read_colour(image).paste("red", (0, 0, 50, 50))
@@ -155,3 +163,10 @@ def test_listing_images(tmp_path):
     (tmp_path / "sub" / "loop").symlink_to(tmp_path)
     found = image_files([tmp_path, tmp_path / "a.png", tmp_path / "gone.jpg"])
     assert found == [tmp_path / name for name in ("a.png", "b.JPG", "sub/c.webp", "gone.jpg")]
+
+
+def test_a_link_to_a_hidden_folder_is_followed(tmp_path):
+    (tmp_path / ".store").mkdir()
+    (tmp_path / ".store" / "a.png").touch()
+    (tmp_path / "photos").symlink_to(".store")
+    assert image_files([tmp_path]) == [tmp_path / "photos" / "a.png"]

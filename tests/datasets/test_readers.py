@@ -190,6 +190,8 @@ def test_other_shapes_give_their_bounding_boxes(tmp_path):
     [
         "\ufeffMy cats\r\n\r\nImage;X;Y;Width (px);Height (px)\r\n;;;;\r\na.png;10,5;20;30;40\r\n",
         "filename,width,height,class,xmin,ymin,xmax,ymax\na.png,200,120,cat,10.5,20,40.5,60",
+        "image;x;y;w;h\na.png;10,500;20,000;30,000;40,000",
+        "image;x;y;w;h\na.png;10.500;20.000;30.000;40.000",
         ",file,cx,cy,w,h\n0,C:\\photos\\A.PNG,25.5,40,30,40\n,file,cx,cy,w,h\n",
         "label_name\tbbox_x\tbbox_y\tbbox_width\tbbox_height\timage_name\ncat\t10.5\t20\t30\t40\ta.png",
     ],
@@ -206,6 +208,9 @@ def test_tables_as_people_save_them(text, tmp_path):
     [
         ("b.csv", "a.png,10,20,30,40,cat", "needs a header"),
         ("b.csv", "image;x;y;w;h\na.png;1,234;2;30;40", "line 2: 1,234 could be thousands"),
+        ("b.csv", "image;x;y;w;h\na.png;1.234;2;30;40", "line 2: 1.234 could be thousands"),
+        ("b.json", "// cats\n{}", "not valid JSON"),
+        ("b.json", '{"images": [{"id": 7, "file_name": null}], "annotations": []}', "7 has no"),
         ("b.csv", "image,x,y,w,h\n\na.png,1,2,,40", "line 3: expected a number"),
         ("b.csv", "image,x,y,w,h\na.png,1,5,2,30,40", "line 2: more cells"),
         ("b.csv", "image,x,y,w,h\n", "holds no labels"),
@@ -270,6 +275,18 @@ def test_photos_of_one_name_keep_their_own_labels(tmp_path):
     assert boxes(load_dataset(tmp_path / "val")) == {"1.png": expected["val/1.png"]}
     (tmp_path / "train" / "1.png").unlink()
     with pytest.raises(InputError, match="not found"):
+        load_dataset(tmp_path)
+
+
+def test_another_machines_paths_are_matched_by_their_endings(tmp_path):
+    for clip in "ab":
+        save_photo(tmp_path / clip / "frames" / "1.png")
+    rows = ["image,x,y,w,h", r"D:\film\A\frames\1.png,1,0,9,9", "/film/b/frames/1.png,2,0,9,9"]
+    write(tmp_path / "boxes.csv", "\n".join(rows))
+    expected = {"a/frames/1.png": [[1, 0, 9, 9]], "b/frames/1.png": [[2, 0, 9, 9]]}
+    assert boxes(load_dataset(tmp_path)) == expected
+    write(tmp_path / "boxes.csv", "image,x,y,w,h\nframes/1.png,1,0,9,9")
+    with pytest.raises(InputError, match="its photo could be"):
         load_dataset(tmp_path)
 
 
@@ -342,6 +359,14 @@ def test_photos_that_show_the_tools_habit_speak_for_the_rest(tmp_path):
     save_photo(photos / "b.jpg", orientation=3)
     expected = {"a.jpg": [[110, 0, 10, 20]], "b.jpg": [[180, 110, 20, 10]]}
     assert boxes(load_dataset(tmp_path)) == expected
+
+
+def test_a_photo_since_resized_says_nothing_of_the_tools_habit(tmp_path):
+    names = ("resized.jpg", "turned.jpg", "plain 1.jpg", "plain 2.jpg")
+    photos = save_set(voc, tmp_path, {name: [("cat", 0, 0, 20, 10)] for name in names})
+    save_photo(photos / "resized.jpg", (400, 240), orientation=6)
+    save_photo(photos / "turned.jpg", orientation=3)
+    assert list(boxes(load_dataset(tmp_path))) == ["plain 1.jpg", "plain 2.jpg"]
 
 
 def test_a_folder_of_crops(tmp_path):

@@ -1,6 +1,7 @@
 """Photos with labelled objects, and sets of them."""
 
 import hashlib
+import os
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -9,7 +10,7 @@ import numpy as np
 
 from waldlab.arrays import Boxes, Floats, Pixels
 from waldlab.datasets.boxes import Landmarks
-from waldlab.datasets.images import read_grey
+from waldlab.datasets.images import read_each, read_grey
 
 
 def _no_boxes() -> Boxes:
@@ -20,7 +21,7 @@ def _no_boxes() -> Boxes:
 class Photo:
     """One image and its n labelled objects. A photo without any is pure background."""
 
-    name: str  # unique in its set; for a file, its path below the set's folder
+    name: str  # unique in its set; a split follows it, or the group
     source: Path | Pixels
     boxes: Boxes = field(default_factory=_no_boxes)
     ignored: Boxes = field(default_factory=_no_boxes)  # regions that are neither class
@@ -66,11 +67,20 @@ class Dataset:
     def split(self, share: float, seed: int = 0) -> tuple["Dataset", "Dataset"]:
         """(the rest, about `share` of the photos).
 
-        A photo's side follows from its name and the seed alone, so a hold-out stays the same
-        when sets are merged or grow.
+        A photo's side follows from its group or name and the seed alone, so a hold-out stays the
+        same when sets are merged or grow.
         """
-        sides: tuple[list[Photo], list[Photo]] = ([], [])
+        rest, held_out = [], []
         for photo in self.photos:
             digest = hashlib.sha256(f"{seed} {photo.group or photo.name}".encode()).digest()
-            sides[int.from_bytes(digest[:4]) < share * 2**32].append(photo)
-        return replace(self, photos=tuple(sides[0])), replace(self, photos=tuple(sides[1]))
+            if int.from_bytes(digest[:4]) < share * 2**32:
+                held_out.append(photo)
+            else:
+                rest.append(photo)
+        return replace(self, photos=tuple(rest)), replace(self, photos=tuple(held_out))
+
+
+def check_photos(dataset: Dataset) -> None:
+    """Decode every photo, keeping none, and name all that cannot be read in one error."""
+    with ThreadPoolExecutor(min(4, os.cpu_count() or 1)) as pool:
+        read_each(lambda photo: photo.pixels().shape, dataset.photos, pool.map)

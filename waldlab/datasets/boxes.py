@@ -20,6 +20,11 @@ def around(centres: Floats, sizes: Floats) -> Boxes:
     return np.concatenate([centres - sizes / 2, sizes], axis=-1)
 
 
+def squares(centres: Floats, sides: Floats) -> Boxes:
+    """Boxes from (n, 2) centres and (n,) sides."""
+    return around(centres, np.column_stack([sides, sides]))
+
+
 def areas(boxes: Boxes) -> Floats:
     return boxes[..., 2] * boxes[..., 3]
 
@@ -61,13 +66,11 @@ def face_boxes(landmarks: Landmarks, alignment: Alignment = "face") -> Boxes:
     tighter box that the bundled models report. Its size holds when a turn brings the eyes together.
     """
     width, height = face_widths(landmarks), face_heights(landmarks)
-    eyes, mouth = landmarks[:, :2].mean(1), landmarks[:, 3]
+    eyes = landmarks[:, :2].mean(1)
     if alignment == "eyes":
         downward = (landmarks[:, 1] - landmarks[:, 0])[:, ::-1] * [-1, 1]
-        centre, side = eyes + downward / 2, 3 * width
-    elif alignment == "nose":
-        centre, side = landmarks.mean(1), 1.45 * (width + height)
-    else:
-        centre = 0.65 * eyes + 0.35 * mouth
-        side = np.maximum(1.2 * (width + height), 2.1 * height)
-    return around(centre, np.column_stack([side, side]))
+        return squares(eyes + downward / 2, 3 * width)
+    if alignment == "nose":
+        return squares(landmarks.mean(1), 1.45 * (width + height))
+    mouth = landmarks[:, 3]
+    return squares(0.65 * eyes + 0.35 * mouth, np.maximum(1.2 * (width + height), 2.1 * height))

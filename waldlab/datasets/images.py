@@ -2,10 +2,10 @@
 
 import os
 import warnings
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 from PIL import ExifTags, Image, UnidentifiedImageError
@@ -14,11 +14,14 @@ from waldlab.arrays import Array, Pixels
 from waldlab.errors import InputError
 
 ImageSource = str | Path | Image.Image | Array
+Source = TypeVar("Source")
+Result = TypeVar("Result")
 
 MAX_PIXELS = 400_000_000
 # Pillow cannot read HEIC. It is listed so that such photos are refused by name, not overlooked.
 SUFFIXES = (".avif", ".bmp", ".gif", ".heic", ".jfif", ".jp2", ".jpe", ".jpeg", ".jpg", ".pbm",
             ".pgm", ".png", ".pnm", ".ppm", ".tif", ".tiff", ".webp")  # fmt: skip
+# Not ImageOps.exif_transpose: it also rewrites the tags, and fails on any that is mistyped.
 _TO_UPRIGHT = {
     2: Image.Transpose.FLIP_LEFT_RIGHT,
     3: Image.Transpose.ROTATE_180,
@@ -56,6 +59,10 @@ class Header(NamedTuple):
     orientation: int  # EXIF's, from 1 (as stored) to 8
 
     @property
+    def is_turned(self) -> bool:
+        return self.orientation > 1
+
+    @property
     def upright_size(self) -> tuple[int, int]:
         return self.size[::-1] if self.orientation > 4 else self.size
 
@@ -70,6 +77,28 @@ def read_header(path: Path) -> Header:
         header = Header(image.size, orientation if orientation in _TO_UPRIGHT else 1)
         # Pillow reports a TIFF's size as it will be after the turn.
         return header._replace(size=header.upright_size) if image.format == "TIFF" else header
+
+
+def read_headers(paths: Iterable[Path]) -> dict[Path, Header]:
+    distinct = list(dict.fromkeys(paths))
+    return dict(zip(distinct, read_each(read_header, distinct), strict=True))
+
+
+def read_each(
+    read: Callable[[Source], Result], sources: Iterable[Source], mapper: Callable = map
+) -> list[Result]:
+    """`read` of every source, or one error that names all those that cannot be read."""
+
+    def attempt(source: Source) -> Result | str:
+        try:
+            return read(source)
+        except InputError as fault:
+            return str(fault)
+
+    results = list(mapper(attempt, sources))
+    if faults := [result for result in results if isinstance(result, str)]:
+        raise InputError("; ".join(faults))
+    return results
 
 
 def read_thumbnail(path: Path) -> Pixels:
@@ -96,13 +125,14 @@ def files_below(folder: Path) -> list[Path]:
     files: list[Path] = []
     seen = {folder.resolve()}
     for parent, folders, names in os.walk(folder, followlinks=True):
-        for name in sorted(folders):
-            real = Path(parent, name).resolve()
-            if name.startswith((".", "__MACOSX")) or real in seen:
-                folders.remove(name)
-            seen.add(real)
         here = Path(parent)
         files += (here / name for name in names if not name.startswith("."))
+        visible = sorted(name for name in folders if not name.startswith((".", "__MACOSX")))
+        folders.clear()  # the walk enters only those that are put back
+        for name in visible:
+            if (real := (here / name).resolve()) not in seen:
+                seen.add(real)
+                folders.append(name)
     return sorted(files, key=lambda path: path.parts)
 
 
@@ -154,7 +184,7 @@ def _upright(image: Image.Image, mode: str) -> Image.Image:
 
 def _flattened(image: Image.Image, mode: str) -> Image.Image:
     """In 8-bit `mode`, with white behind whatever is transparent."""
-    if image.mode[0] in "IF":
+    if image.mode.startswith(("I", "F")):  # more than 8 bits
         image = Image.fromarray(_eight_bits(np.asarray(image)))
     elif image.has_transparency_data:
         white = Image.new("RGBA", image.size, "white")
@@ -178,11 +208,19 @@ def _from_array(values: Array) -> Image.Image:
 
 
 def _eight_bits(values: Array) -> Pixels:
-    """Scale by the smallest usual range that holds the values: 0 to 1, or 8, 10, 12... bits."""
     if values.dtype.kind not in "buif":
         raise ValueError(f"pixels are numbers, not {values.dtype}")
     if values.dtype == np.uint8 or not values.size:
         return values.astype(np.uint8, copy=False)
+    black, white = _black_and_white(values)
+    scaled = values.astype(np.float32)
+    scaled -= black
+    scaled *= 255 / (white - black)
+    return scaled.round(out=scaled).clip(0, 255, out=scaled).astype(np.uint8)
+
+
+def _black_and_white(values: Array) -> tuple[float, float]:
+    """The smallest usual range that holds the values: 0 to 1, or 8, 10, 12... bits."""
     low, high = float(values.min()), float(values.max())
     if not np.isfinite(high - low):
         raise ValueError("some pixels are NaN or infinite")
@@ -191,10 +229,6 @@ def _eight_bits(values: Array) -> Pixels:
         whites.insert(0, 1)
     slack = 0.2 if values.dtype.kind == "f" else 0  # resampling overshoots both ends a little
     white = next((white for white in whites if high <= white * (1 + slack)), high)
-    black = 0.0
-    if low < -slack * white:
-        black, white = low, max(high, low + 1e-9)
-    scaled = values.astype(np.float32)
-    scaled -= black
-    scaled *= 255 / (white - black)
-    return scaled.round(out=scaled).clip(0, 255, out=scaled).astype(np.uint8)
+    if low < -slack * white:  # signed values have no usual range
+        return low, max(high, low + 1e-9)
+    return 0.0, white
