@@ -21,18 +21,18 @@ BCCD = replace(CATALOGUE["bccd"], images=2)
 
 @pytest.fixture
 def server(monkeypatch):
-    """A loopback server of `archives` by path. It claims `extra` bytes more than it sends."""
+    """A loopback server of `archives` by path. It holds back the last `withheld` bytes."""
     monkeypatch.setenv("no_proxy", "127.0.0.1")
-    served = SimpleNamespace(archives={}, extra=0)
+    served = SimpleNamespace(archives={}, withheld=0)
 
     class Handler(BaseHTTPRequestHandler):
         def do_GET(self):
             if (body := served.archives.get(self.path)) is None:
                 return self.send_error(404)
             self.send_response(200)
-            self.send_header("Content-Length", len(body) + served.extra)
+            self.send_header("Content-Length", len(body))
             self.end_headers()
-            self.wfile.write(body)
+            self.wfile.write(body[: len(body) - served.withheld])
 
         def log_message(self, *args):
             pass
@@ -74,11 +74,11 @@ def test_a_set_arrives_ready_to_load(server, tree, tmp_path):
     (tree / "BCCD" / "link").symlink_to(tree / "example.jpg")
     publish(server, BCCD, tree)
     steps = []
-    path = fetch(BCCD, tmp_path / "data", lambda *step: steps.append(step), server.url)
+    path = fetch(BCCD, tmp_path / "data", steps.append, server.url)
     assert load_dataset(path).objects == 2
     assert list((tmp_path / "data").iterdir()) == [path]
     assert sorted(child.name for child in path.iterdir()) == ["Annotations", "JPEGImages"]
-    assert steps[0][0] == 0 and steps[-1][0] == steps[-1][1] > 0
+    assert sum(steps) == sum(file.lstat().st_size for file in tree.rglob("*.*"))
     server.archives.clear()
     assert fetch(BCCD, tmp_path / "data", mirror=server.url) == path
 
@@ -93,7 +93,8 @@ def test_a_failure_leaves_nothing(cause, server, tree, tmp_path):
     stray = [tarfile.TarInfo("top/BCCD/../../stray")] if cause == "outside" else []
     publish(server, BCCD, tree, "0" * 40 if cause == "not of commit" else None, stray)
     ((address, body),) = server.archives.items()
-    server.extra = cause == "broke off"
+    if cause == "broke off":
+        server.withheld = len(body) // 2
     if cause == "CRC":
         server.archives[address] = body[:-8] + bytes(4) + body[-4:]
     if cause == "404":

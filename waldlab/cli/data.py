@@ -47,14 +47,7 @@ def fetch_sets(args: argparse.Namespace) -> int:
         print(public, flush=True)
         try:
             with tqdm(desc=public.name, unit="B", unit_scale=True, disable=None) as bar:
-
-                def show(done: int, total: int | None) -> None:
-                    if done == 0:
-                        bar.reset()
-                    bar.total = total
-                    bar.update(done - bar.n)
-
-                path = fetch(public, folder, show, args.mirror or GITHUB)
+                path = fetch(public, folder, bar.update, args.mirror or GITHUB)
             print(f"Saved {path}")
         except InputError as error:  # the other sets may still be reachable
             print(error, file=sys.stderr)

@@ -8,6 +8,7 @@ from collections.abc import Callable
 from http.client import HTTPException
 from pathlib import Path, PurePosixPath
 from tempfile import TemporaryDirectory
+from typing import IO
 from urllib.request import urlopen
 
 import numpy as np
@@ -18,14 +19,14 @@ from waldlab.datasets.readers import load_dataset
 from waldlab.errors import InputError
 
 GITHUB = "https://codeload.github.com"
-MAX_BYTES = 20 * 10**9  # of one archive, packed or unpacked
-Progress = Callable[[int, int | None], object]  # bytes of one archive so far, and in all if known
+MAX_BYTES = 20 * 10**9  # of one archive, unpacked
+Progress = Callable[[int], object]  # is told how many more bytes have arrived
 
 
 def fetch(
     public: PublicSet,
     data_folder: str | Path,
-    progress: Progress = lambda done, total: None,
+    progress: Progress = lambda count: None,
     mirror: str = GITHUB,
 ) -> Path:
     """Download, unpack and check a set. One that is already there is left as it is."""
@@ -36,57 +37,55 @@ def fetch(
     try:
         target.parent.mkdir(parents=True, exist_ok=True)
         with TemporaryDirectory(prefix=".fetching-", dir=target.parent) as scratch:
-            archive, draft = Path(scratch, "archive"), Path(scratch, "set")
+            draft = Path(scratch, "set")
             draft.mkdir()
             for source in public.sources:
                 url = f"{mirror.rstrip('/')}/{source.repository}/tar.gz/{source.commit}"
-                _download(url, archive, progress)
-                _unpack(archive, source, draft)
+                _download(url, source, draft, progress)
             _check(public, draft)
             if target.suffix == ".npz":
                 draft = _stacked(draft)
             if target.is_dir():
                 target.rmdir()
             draft.rename(target)
-    except (OSError, HTTPException, tarfile.TarError, zlib.error, EOFError, ValueError) as error:
+    except EOFError:
+        raise InputError(f"{public.name}: not fetched from {url}: the download broke off") from None
+    except (OSError, HTTPException, tarfile.TarError, zlib.error, ValueError) as error:
         raise InputError(f"{public.name}: not fetched from {url}: {error}") from error
     return target
 
 
-def _download(url: str, archive: Path, progress: Progress) -> None:
-    with urlopen(url, timeout=60) as response, archive.open("wb") as file:
-        total = int(response.headers.get("Content-Length", 0)) or None
-        progress(0, total)
-        while chunk := response.read(2**18):
-            file.write(chunk)
-            if max(file.tell(), total or 0) > MAX_BYTES:
-                raise ValueError(f"the archive is over {MAX_BYTES // 10**9} GB")
-            progress(file.tell(), total)
-        if total and file.tell() < total:
-            raise ValueError(f"the download broke off after {file.tell()} of {total} bytes")
-
-
-def _unpack(archive: Path, source: Source, draft: Path) -> None:
-    """Copy out the wanted plain files. Links, devices, owners and modes are never restored."""
-    with gzip.open(archive) as stream, tarfile.open(fileobj=stream, mode="r|") as members:
-        if members.pax_headers.get("comment") != source.commit:  # where git writes the commit
+def _download(url: str, source: Source, draft: Path, progress: Progress) -> None:
+    """Copy out the wanted plain files as they arrive. Links, owners and modes are not restored."""
+    with (
+        urlopen(url, timeout=60) as response,
+        gzip.open(response) as stream,
+        tarfile.open(fileobj=stream, mode="r|") as archive,
+    ):
+        if archive.pax_headers.get("comment") != source.commit:  # where git writes the commit
             raise ValueError(f"the archive is not of commit {source.commit}")
-        for member in members:
+        for member in archive:
             if member.offset_data + member.size > MAX_BYTES:
                 raise ValueError(f"the archive unpacks to over {MAX_BYTES // 10**9} GB")
             place = _place(member.name.partition("/")[2], source)
-            if member.isfile() and place and (content := members.extractfile(member)):
-                path = (draft / place).resolve()
-                if not path.is_relative_to(draft.resolve()):
-                    raise ValueError(f"{member.name!r} would land outside the set's folder")
-                path.parent.mkdir(parents=True, exist_ok=True)
-                with path.open("wb") as file:
-                    shutil.copyfileobj(content, file)
+            if member.isfile() and place and (content := archive.extractfile(member)):
+                _save(content, draft, place)
+            progress(member.size)
         while stream.read(2**18):  # gzip compares its checksum at the very end
             pass
 
 
+def _save(content: IO[bytes], draft: Path, place: PurePosixPath) -> None:
+    path = (draft / place).resolve()
+    if not path.is_relative_to(draft.resolve()):
+        raise ValueError(f"{str(place)!r} would land outside the set's folder")
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with path.open("wb") as file:
+        shutil.copyfileobj(content, file)
+
+
 def _place(name: str, source: Source) -> PurePosixPath | None:
+    """Where a file of the repository goes in the set, if it is wanted."""
     for origin, folder in source.places.items():
         if name == origin:
             return PurePosixPath(folder, PurePosixPath(name).name)
@@ -109,5 +108,6 @@ def _stacked(draft: Path) -> Path:
         folder.name: np.stack([read_grey(path) for path in image_files([folder])])
         for folder in draft.iterdir()
     }
-    np.savez_compressed(packed := draft.with_suffix(".npz"), allow_pickle=False, **stacks)
+    packed = draft.with_suffix(".npz")
+    np.savez_compressed(packed, allow_pickle=False, **stacks)
     return packed
