@@ -1,12 +1,13 @@
 """Where background windows may come from: photos without the object, or around it (notebook 04)."""
 
+import math
 from dataclasses import replace
 from itertools import pairwise
 
 import numpy as np
 from PIL import Image
 
-from waldlab.arrays import Boxes, Flags
+from waldlab.arrays import Boxes, Flags, Integers
 from waldlab.compiled import kernel
 from waldlab.datasets.annotated import Photo
 from waldlab.datasets.resampling import halvings, halvings_for
@@ -20,7 +21,7 @@ def pieces(photo: Photo, scale: float) -> tuple[list[Photo], float]:
     depth = halvings_for(scale)
     pixels = halvings(photo.pixels(), depth)[-1]
     boxes, ignored = photo.boxes / 2**depth, photo.ignored / 2**depth
-    ys, xs = (np.linspace(0, side, -(-side // PIECE) + 1).astype(int) for side in pixels.shape)
+    ys, xs = map(_cuts, pixels.shape)
     cut = [
         Photo(
             photo.name,
@@ -34,24 +35,33 @@ def pieces(photo: Photo, scale: float) -> tuple[list[Photo], float]:
     return cut, scale / 2**depth
 
 
+def _cuts(side: int) -> Integers:
+    """The ends of the fewest equal pieces of a side."""
+    return np.linspace(0, side, math.ceil(side / PIECE) + 1).astype(int)
+
+
 def flipped(photo: Photo, mirror: bool, upside_down: bool, on_its_side: bool) -> Photo:
     """One of the eight ways to lay a photo down, with its boxes."""
-    pixels, boxes = photo.pixels(), np.concatenate([photo.boxes, photo.ignored])
-    for axis, flip in enumerate((mirror, upside_down)):
-        if flip:
-            boxes[:, axis] = pixels.shape[1 - axis] - boxes[:, axis] - boxes[:, 2 + axis]
-            pixels = np.flip(pixels, 1 - axis)
+    pixels = photo.pixels()
+    height, width = pixels.shape
+    boxes = np.concatenate([photo.boxes, photo.ignored])
+    if mirror:
+        pixels = pixels[:, ::-1]
+        boxes[:, 0] = width - boxes[:, 0] - boxes[:, 2]
+    if upside_down:
+        pixels = pixels[::-1]
+        boxes[:, 1] = height - boxes[:, 1] - boxes[:, 3]
     if on_its_side:
-        pixels, boxes = pixels.T, np.ascontiguousarray(boxes[:, [1, 0, 3, 2]])
-    count = len(photo.boxes)
-    return replace(
-        photo, source=np.ascontiguousarray(pixels), boxes=boxes[:count], ignored=boxes[count:]
-    )
+        pixels = pixels.T
+        boxes = np.ascontiguousarray(boxes[:, [1, 0, 3, 2]])
+    boxes, ignored = np.split(boxes, [len(photo.boxes)])
+    return replace(photo, source=np.ascontiguousarray(pixels), boxes=boxes, ignored=ignored)
 
 
 def distorted(photo: Photo, rng: np.random.Generator) -> Photo:
     """Stretched one way, and in another gamma: new windows from a photo whose own are used up."""
-    image, stretch = Image.fromarray(photo.pixels()), np.ones(2)
+    image = Image.fromarray(photo.pixels())
+    stretch = np.ones(2)
     stretch[rng.integers(2)] = rng.uniform(1, 1.5)
     size = np.rint(stretch * image.size).astype(int)
     curve = 255 * np.linspace(0, 1, 256) ** np.exp(rng.uniform(-0.5, 0.5))
@@ -81,7 +91,9 @@ def _is_background(
         least, most = min(least, area), max(most, area)
     for x, y, width, height in objects:
         low, high = width * height * k_out**2, width * height / k_out**2
-        for i in range(len(windows) if low <= most and least <= high else 0):
+        if most < low or high < least:  # no window is of about this object's size
+            continue
+        for i in range(len(windows)):
             across = (windows[i, 0] + windows[i, 2] / 2 - x - width / 2) / width
             down = (windows[i, 1] + windows[i, 3] / 2 - y - height / 2) / height
             if across**2 + down**2 <= k_in**2 and low <= windows[i, 2] * windows[i, 3] <= high:

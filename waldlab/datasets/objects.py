@@ -23,28 +23,14 @@ class Objects:
     def of(
         cls, dataset: Dataset, alignment: Alignment | None = None, box_scale: float = 1
     ) -> "Objects":
-        """Without `alignment`, or without landmarks, an object keeps its labelled box."""
+        """Without `alignment`, or in a set without landmarks, an object keeps its labelled box."""
         counts = [len(photo.boxes) for photo in dataset.photos]
-
-        def column(name: str, *shape: int) -> Floats:
-            parts = [getattr(photo, name) for photo in dataset.photos]
-            blank = np.full((max(counts, default=0), *shape), np.nan)
-            filled = [
-                blank[:n] if part is None else part for part, n in zip(parts, counts, strict=True)
-            ]
-            return np.concatenate([blank[:0], *filled])
-
-        labelled, landmarks = column("boxes", 4), _usable(column("landmarks", 4, 2))
-        boxes = labelled if alignment is None else face_boxes(landmarks, alignment)
-        marked = np.isfinite(boxes[:, 0])
-        if marked.any() and not marked.all():  # draw the others' boxes as these are drawn
-            guess = redrawn(labelled, *convention(labelled[marked], boxes[marked]))
-            boxes = np.where(marked[:, None], boxes, guess)
-        boxes = boxes if marked.any() else labelled
-        boxes = around(centres(boxes), box_scale * boxes[:, 2:])
-        return cls(
-            np.repeat(np.arange(len(counts)), counts), labelled, boxes, landmarks, column("yaws")
-        )
+        photos = np.repeat(np.arange(len(counts)), counts)
+        labelled = _column(dataset, "boxes", 4)
+        landmarks = _usable(_column(dataset, "landmarks", 4, 2))
+        aligned = labelled if alignment is None else _aligned(labelled, landmarks, alignment)
+        boxes = around(centres(aligned), box_scale * aligned[:, 2:])
+        return cls(photos, labelled, boxes, landmarks, _column(dataset, "yaws"))
 
     def __len__(self) -> int:
         return len(self.photos)
@@ -69,8 +55,29 @@ def redrawn(boxes: Boxes, shift: Floats, stretch: Floats) -> Boxes:
     return around(centres(boxes) + shift * boxes[:, 2:], stretch * boxes[:, 2:])
 
 
+def _column(dataset: Dataset, name: str, *shape: int) -> Floats:
+    """One field of all photos, (objects, *shape), with NaN for the photos that lack it."""
+    parts = [np.empty((0, *shape))]
+    for photo in dataset.photos:
+        part = getattr(photo, name)
+        parts.append(np.full((len(photo.boxes), *shape), np.nan) if part is None else part)
+    return np.concatenate(parts)
+
+
+def _aligned(labelled: Boxes, landmarks: Landmarks, alignment: Alignment) -> Boxes:
+    """Each face's box by its landmarks. Those that have none are redrawn as the others are."""
+    boxes = face_boxes(landmarks, alignment)
+    marked = np.isfinite(boxes[:, 0])
+    if not marked.any():
+        return labelled
+    if not marked.all():
+        boxes[~marked] = redrawn(labelled[~marked], *convention(labelled[marked], boxes[marked]))
+    return boxes
+
+
 def _usable(landmarks: Landmarks) -> Landmarks:
     """NaN for a face whose eyes coincide, or whose mouth is not below the line through them."""
-    across, down = landmarks[:, 1] - landmarks[:, 0], landmarks[:, 3] - landmarks[:, 0]
+    across = landmarks[:, 1] - landmarks[:, 0]
+    down = landmarks[:, 3] - landmarks[:, 0]
     folded = across[:, 0] * down[:, 1] <= across[:, 1] * down[:, 0]
-    return np.where((folded | ~across.any(1))[:, None, None], np.nan, landmarks)
+    return np.where(folded[:, None, None], np.nan, landmarks)

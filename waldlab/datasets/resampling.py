@@ -50,6 +50,7 @@ def _halved(image: Pixels) -> Pixels:
 
 @kernel
 def _warp(image: Pixels, maps: Floats, chosen: np.ndarray, patches: Pixels) -> None:
+    """Fill the chosen patches by bilinear interpolation in whole numbers."""
     height, width = image.shape
     pixels = image.ravel()
     for i in chosen:
@@ -62,12 +63,15 @@ def _warp(image: Pixels, maps: Floats, chosen: np.ndarray, patches: Pixels) -> N
                 y = min(max(int(top + 256 * yx * u), 0), 256 * (height - 1))
                 across, down = x & 255, y & 255
                 at = (y >> 8) * width + (x >> 8)
-                right, below = int(across > 0), width * (down > 0)
-                upper = (
-                    pixels[np.uint64(at)] * (256 - across) + pixels[np.uint64(at + right)] * across
-                )
-                at += below
-                lower = (
-                    pixels[np.uint64(at)] * (256 - across) + pixels[np.uint64(at + right)] * across
-                )
+                below = at + width if down else at
+                upper = _between(pixels, at, across)
+                lower = _between(pixels, below, across)
                 patches[i, v, u] = (upper * (256 - down) + lower * down + 32768) >> 16
+
+
+@kernel
+def _between(pixels: Pixels, at: int, share: int) -> int:
+    """256 times the grey at `share` / 256 of the way from one pixel to the next."""
+    after = at + 1 if share else at
+    # Unsigned, an index needs no check for wrapping around.
+    return pixels[np.uint64(at)] * (256 - share) + pixels[np.uint64(after)] * share

@@ -5,6 +5,7 @@ simulated: the scenes, the landmarks (the mean face's, with noise) and the turn 
 cylinder's). They share their source with FDDB, so never score a model trained on them there.
 """
 
+import math
 from functools import cache
 from importlib.resources import files
 from pathlib import Path
@@ -41,29 +42,13 @@ _LANDMARKS = np.array([[7.0, 8.7], [15.4, 8.7], [11.2, 13.6], [11.2, 17.7]]) - _
 _SIDE = face_boxes(_LANDMARKS[None])[0, 2]
 _HEAD_RADIUS = 10.5
 _REACH = 17  # a pasted tile has faded out this far from its middle
+_FACES = 100  # the first tiles; as many decoys follow them
 _FACES_IN_GROUP = 2
 
 
 def sample_set(scenes: int = 300, seed: int = 0) -> Dataset:
     """Grey scenes with two or three faces each. A split keeps every source face on one side."""
-    photos = []
-    for index in range(scenes):
-        random = np.random.default_rng([seed, index])
-        group = index % (100 // _FACES_IN_GROUP)
-        count = random.integers(2, 4)
-        faces = group * _FACES_IN_GROUP + np.arange(count) % _FACES_IN_GROUP
-        pixels, landmarks, yaws = _scene(random, faces.tolist())
-        photos.append(
-            Photo(
-                f"scene {index:04}",
-                pixels,
-                face_boxes(landmarks),
-                landmarks=landmarks,
-                yaws=yaws,
-                group=f"sample faces {group}",
-            )
-        )
-    return Dataset("sample set", tuple(photos))
+    return Dataset("sample set", tuple(_photo_with_faces(index, seed) for index in range(scenes)))
 
 
 def sample_backgrounds(scenes: int = 100, seed: int = 0) -> Dataset:
@@ -85,15 +70,30 @@ def sample_patches(scenes: int = 600, seed: int = 0) -> tuple[Pixels, Pixels]:
 
     The faces are in the order of their sources, so cutting the array in two shares next to none.
     """
-    random = np.random.default_rng(seed)
+    rng = np.random.default_rng(seed)
     faces, non_faces = [], []
     for photo in sorted(sample_set(scenes, seed).photos, key=lambda photo: str(photo.group)):
         faces += [_patch(photo.pixels(), *box[:3]) for box in photo.boxes]
-    for photo in sample_backgrounds(-(-scenes // 4), seed).photos:
-        for side in random.uniform(SMALLEST, LARGEST, 20):
-            x, y = random.uniform(0, [WIDTH - side, HEIGHT - side])
+    for photo in sample_backgrounds(math.ceil(scenes / 4), seed).photos:
+        for side in rng.uniform(SMALLEST, LARGEST, 20):
+            x, y = rng.uniform(0, [WIDTH - side, HEIGHT - side])
             non_faces.append(_patch(photo.pixels(), x, y, side))
     return np.array(faces), np.array(non_faces)
+
+
+def _photo_with_faces(index: int, seed: int) -> Photo:
+    rng = np.random.default_rng([seed, index])
+    group = index % (_FACES // _FACES_IN_GROUP)
+    faces = group * _FACES_IN_GROUP + np.arange(rng.integers(2, 4)) % _FACES_IN_GROUP
+    pixels, landmarks, yaws = _scene(rng, faces.tolist())
+    return Photo(
+        f"scene {index:04}",
+        pixels,
+        face_boxes(landmarks),
+        landmarks=landmarks,
+        yaws=yaws,
+        group=f"sample faces {group}",
+    )
 
 
 def _patch(pixels: Pixels, x: float, y: float, side: float) -> Pixels:
@@ -112,52 +112,52 @@ def _backdrop_photo(name: str) -> Image.Image:
 
 @cache
 def _tiles() -> Pixels:
-    """100 faces, then 100 decoys: extended by a border and enlarged, to be sampled anywhere."""
-    faces = (np.load(_shipped("lfw_subset.npy"))[:100] * 255).round().astype(np.uint8)
-    random = np.random.default_rng(0)
-    tiles = np.array([*faces, *(_decoy(random, face) for face in faces)])
+    """The faces, then their decoys: extended by a border and enlarged, to be sampled anywhere."""
+    faces = (np.load(_shipped("lfw_subset.npy"))[:_FACES] * 255).round().astype(np.uint8)
+    rng = np.random.default_rng(0)
+    tiles = np.array([*faces, *(_decoy(rng, face) for face in faces)])
     tiles = np.pad(tiles, [(0, 0), (_BORDER, _BORDER), (_BORDER, _BORDER)], "edge")
     size = (tiles.shape[1] * _ZOOM,) * 2
     return np.array([Image.fromarray(tile).resize(size) for tile in tiles])
 
 
-def _decoy(random: np.random.Generator, face: Pixels) -> Pixels:
+def _decoy(rng: np.random.Generator, face: Pixels) -> Pixels:
     """A scrap of a cluttered photo, repainted in the face's own grey levels."""
-    photo = _backdrop_photo(random.choice(list(_BACKDROPS)[:2]))
-    side = random.uniform(60, 160)
-    corner = random.uniform(0, np.subtract(photo.size, side))
+    photo = _backdrop_photo(rng.choice(list(_BACKDROPS)[:2]))
+    side = rng.uniform(60, 160)
+    corner = rng.uniform(0, np.subtract(photo.size, side))
     scrap = photo.resize(face.shape, Image.Resampling.BICUBIC, (*corner, *corner + side))
     ranks = np.argsort(np.argsort(np.asarray(scrap), axis=None, kind="stable"))
     return np.sort(face, axis=None)[ranks].reshape(face.shape)
 
 
-def _backdrop(random: np.random.Generator) -> Pixels:
+def _backdrop(rng: np.random.Generator) -> Pixels:
     shares = np.array(list(_BACKDROPS.values()))
-    photo = _backdrop_photo(random.choice(list(_BACKDROPS), p=shares / shares.sum()))
-    scale = min(photo.width / WIDTH, photo.height / HEIGHT) * random.uniform(0.3, 1)
+    photo = _backdrop_photo(rng.choice(list(_BACKDROPS), p=shares / shares.sum()))
+    scale = min(photo.width / WIDTH, photo.height / HEIGHT) * rng.uniform(0.3, 1)
     size = scale * np.array([WIDTH, HEIGHT])
-    corner = random.uniform(0, photo.size - size)
+    corner = rng.uniform(0, photo.size - size)
     crop = photo.resize((WIDTH, HEIGHT), Image.Resampling.BILINEAR, (*corner, *corner + size))
-    tones = 255 * np.linspace(0, 1, 256) ** random.uniform(0.7, 1.4)
-    down, across = random.choice([-1, 1], 2)
+    tones = 255 * np.linspace(0, 1, 256) ** rng.uniform(0.7, 1.4)
+    down, across = rng.choice([-1, 1], 2)
     return np.asarray(crop.point(tones.round().astype(int).tolist()))[::down, ::across].copy()
 
 
-def _scene(random: np.random.Generator, faces: list[int]) -> tuple[Pixels, Landmarks, Floats]:
+def _scene(rng: np.random.Generator, faces: list[int]) -> tuple[Pixels, Landmarks, Floats]:
     """Decoys are pasted just as the faces are, so that a pasted look says nothing."""
-    scene = _backdrop(random)
-    cells = random.permutation(6)  # three across and two down, so that no face covers another
-    tiles = [*random.integers(100, 200, 5 - len(faces)), *faces]
+    scene = _backdrop(rng)
+    cells = rng.permutation(6)  # three across and two down, so that no face covers another
+    tiles = [*rng.integers(_FACES, 2 * _FACES, 5 - len(faces)), *faces]
     cell_size = np.array([WIDTH / 3, HEIGHT / 2])
     landmarks, yaws = [], []
     for tile, cell in zip(tiles, cells, strict=False):
-        side = SMALLEST * (LARGEST / SMALLEST) ** random.random()
+        side = SMALLEST * (LARGEST / SMALLEST) ** rng.random()
         corner = cell_size * [cell % 3, cell // 3]
-        centre = corner + random.uniform(0.72 * side, cell_size - 0.72 * side)
-        roll, yaw = random.triangular(-1, 0, 1, 2) * [MAX_ROLL, MAX_YAW]
-        points = _paste(scene, tile, centre, side / _SIDE, roll, yaw, random.random() < 0.5)
-        if tile < 100:
-            landmarks.append(points + random.normal(0, 0.008 * side, (4, 2)))
+        centre = corner + rng.uniform(0.72 * side, cell_size - 0.72 * side)
+        roll, yaw = rng.triangular(-1, 0, 1, 2) * [MAX_ROLL, MAX_YAW]
+        points = _paste(scene, tile, centre, side / _SIDE, roll, yaw, rng.random() < 0.5)
+        if tile < _FACES:
+            landmarks.append(points + rng.normal(0, 0.008 * side, (4, 2)))
             yaws.append(yaw)
     return scene, np.reshape(landmarks, (-1, 4, 2)), np.array(yaws)
 

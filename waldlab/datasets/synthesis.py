@@ -76,9 +76,8 @@ class Copies:
         """With each window shifted by (n, 2) of its own pixels, and scaled about its centre."""
         linear = self.maps[:, :, :2]
         middles = _apply(linear, self.frame.centre + shifts) + self.maps[:, :, 2]
-        return replace(
-            self, maps=_about(self.frame, linear * np.reshape(scales, (-1, 1, 1)), middles)
-        )
+        scaled = linear * np.reshape(scales, (-1, 1, 1))
+        return replace(self, maps=_about(self.frame, scaled, middles))
 
     def in_patch(self, points: Floats) -> Floats:
         """(n, k, 2) points of the photos, in the patches' pixels."""
@@ -86,16 +85,16 @@ class Copies:
 
     @property
     def landmarks(self) -> Floats:
+        """Where they lie in each patch. In a mirrored one, the eyes change places."""
         points = self.in_patch(self.objects.landmarks)
         return np.where(self.mirrored[:, None, None], points[:, [1, 0, 2, 3]], points)
 
     @property
     def boxes(self) -> Boxes:
         """Where the labelled box lies in each patch."""
-        labelled, zoom = self.objects.labelled, np.sqrt(abs(np.linalg.det(self.maps[:, :, :2])))
-        return around(
-            self.in_patch(centres(labelled)[:, None])[:, 0], labelled[:, 2:] / zoom[:, None]
-        )
+        labelled = self.objects.labelled
+        middles = self.in_patch(centres(labelled)[:, None])[:, 0]
+        return around(middles, labelled[:, 2:] / _zoom(self.maps)[:, None])
 
     @property
     def mirrored(self) -> Flags:
@@ -113,52 +112,31 @@ class Copies:
         photos, firsts = np.unique(self.objects.photos[order], return_index=True)
         jobs = list(zip(photos, np.split(order, firsts[1:]), strict=False))
 
-        def cut(first: int) -> None:
-            for photo, own in jobs[first : first + 64]:
+        def cut(batch: list) -> None:
+            for photo, own in batch:
                 pixels = dataset.photos[photo].pixels()
                 if cap is None:
                     patches[own] = warped(pixels, self.maps[own], height, width)
                 else:
                     patches[own] = [_capped(pixels, self.maps[i], self.frame, cap) for i in own]
 
-        spread(cut, range(0, len(jobs), 64), threads)
+        spread(cut, [jobs[first : first + 64] for first in range(0, len(jobs), 64)], threads)
         return patches
 
 
 def plan(objects: Objects, synthesis: Synthesis, frame: Frame, rng: np.random.Generator) -> Copies:
     """`synthesis.copies` of each object in a row: normalise, then identity, roll, scale, shift."""
     copies = synthesis.copies or 1
-    linear, middles = _normalised(objects, synthesis.normalisation, frame)
     source = np.repeat(np.arange(len(objects)), copies)
     count = len(source)
-
-    ratios = np.log(face_widths(objects.landmarks) / face_heights(objects.landmarks))
-    if isinstance(synthesis.identity, int | float):
-        widening: Floats = rng.normal(0, synthesis.identity, count)
-    else:
-        given = synthesis.identity
-        if isinstance(given, tuple) and min(given) <= 0:
-            raise InputError(
-                f"identity lists ratios of width to height, which are positive: {given}"
-            )
-        law = tuple(np.log(given)) if isinstance(given, tuple) else given
-        typical = float(np.median(_known(ratios)))
-        own = (
-            np.nan_to_num(ratios, nan=typical)
-            if synthesis.normalisation != "affine"
-            else 0 * source + typical
-        )
-        widening = _drawn(law, ratios, "normal", count, rng) - own[source]
-    if isinstance(synthesis.roll, int | float):
-        rolls: Floats = rng.laplace(0, synthesis.roll, count)
-    else:
-        rolls = _drawn(synthesis.roll, face_rolls(objects.landmarks), "laplace", count, rng)
+    linear, middles = _normalised(objects, synthesis.normalisation, frame)
+    widenings = _widenings(objects, source, synthesis, rng)
+    rolls = _rolls(objects, count, synthesis.roll, rng)
 
     # The maps run from patch to photo, so each step appears as its inverse.
     stretch = np.zeros((count, 2, 2))
-    stretch[:, 0, 0], stretch[:, 1, 1] = 1, np.exp(widening)
-    if synthesis.mirror:
-        stretch[(np.arange(count) + (copies % 2 == 0) * source) % 2 == 1, 0, 0] = -1
+    stretch[:, 0, 0] = np.where(_every_other(source, copies), -1, 1) if synthesis.mirror else 1
+    stretch[:, 1, 1] = np.exp(widenings)
     maps = _about(frame, linear[source] @ stretch @ _rotations(-rolls), middles[source])
     shifts = rng.uniform(-synthesis.shift, synthesis.shift, (count, 2))
     scales = np.exp(rng.uniform(-synthesis.scale, synthesis.scale, count))
@@ -172,37 +150,69 @@ def fit_laplace(values: Floats) -> tuple[float, float]:
 
 
 def _known(values: Floats) -> Floats:
+    """Those measured on faces that have landmarks. It is an error if there are none."""
     known = values[np.isfinite(values)]
     if not len(known):
         raise InputError("this synthesis needs landmarks, and the set has none")
     return known
 
 
-def _drawn(law: Law, observed: Floats, shape: str, count: int, rng: np.random.Generator) -> Floats:
-    if law != "fitted":
-        return rng.choice(_known(observed) if law == "observed" else np.array(law), count)
-    known = _known(observed)
-    if shape == "laplace":
+def _widenings(
+    objects: Objects, source: Integers, synthesis: Synthesis, rng: np.random.Generator
+) -> Floats:
+    """The change of identity: what each copy adds to the logarithm of width over height."""
+    law, count = synthesis.identity, len(source)
+    if isinstance(law, int | float):
+        return rng.normal(0, law, count)
+    if isinstance(law, tuple) and min(law) <= 0:
+        raise InputError(f"identity lists ratios of width to height, which are positive: {law}")
+    ratios = np.log(face_widths(objects.landmarks) / face_heights(objects.landmarks))
+    known = _known(ratios)
+    if law == "fitted":
+        goals = rng.normal(known.mean(), known.std(), count)
+    else:
+        goals = rng.choice(known if law == "observed" else np.log(law), count)
+    typical = float(np.median(known))
+    if synthesis.normalisation == "affine":  # which gave every face the same shape
+        return goals - typical
+    return goals - np.nan_to_num(ratios, nan=typical)[source]
+
+
+def _rolls(objects: Objects, count: int, law: Law, rng: np.random.Generator) -> Floats:
+    """The degrees that each copy is turned by."""
+    if isinstance(law, int | float):
+        return rng.laplace(0, law, count)
+    if not isinstance(law, str):
+        return rng.choice(law, count)
+    known = _known(face_rolls(objects.landmarks))
+    if law == "fitted":
         return rng.laplace(*fit_laplace(known), count)
-    return rng.normal(known.mean(), known.std(), count)
+    return rng.choice(known, count)
+
+
+def _every_other(source: Integers, copies: int) -> Flags:
+    """Every second copy of an object, beginning with the first for every second object."""
+    place = np.arange(len(source)) % copies
+    return (place + source) % 2 == 1
 
 
 def _normalised(objects: Objects, normalisation: str, frame: Frame) -> tuple[Floats, Floats]:
     """Each object's linear map from a patch about its centre, and where that centre lands."""
     middles = centres(objects.boxes)
     zoom = np.sqrt(areas(objects.boxes) / frame.area)[:, None, None]
+    if normalisation == "none":
+        return zoom * np.eye(2), middles
     rolls = face_rolls(objects.landmarks)
-    if normalisation != "none":
-        _known(rolls)
-    rolls = np.nan_to_num(rolls) * (normalisation != "none")
-    linear = zoom * _rotations(rolls)
+    _known(rolls)
+    linear = zoom * _rotations(np.nan_to_num(rolls))
     marked = np.isfinite(objects.landmarks).all((1, 2))
     if normalisation == "affine" and marked.any():
         landmarks = objects.landmarks[marked]
         upright = _apply(np.linalg.inv(linear[marked, None]), landmarks - middles[marked, None])
         mean_face = np.column_stack([upright.mean(0), np.ones(4)])
-        fits = (np.linalg.pinv(mean_face) @ landmarks).transpose(0, 2, 1)
-        linear[marked], middles[marked] = fits[:, :, :2], fits[:, :, 2]
+        fits = (np.linalg.pinv(mean_face) @ landmarks).transpose(0, 2, 1)  # least squares
+        linear[marked] = fits[:, :, :2]
+        middles[marked] = fits[:, :, 2]
     return linear, middles
 
 
@@ -215,15 +225,22 @@ def _apply(linear: Floats, points: Floats) -> Floats:
     return (linear @ points[..., None])[..., 0]
 
 
+def _zoom(maps: Floats) -> Floats:
+    """The photo's pixels for one of the patch's."""
+    return np.sqrt(abs(np.linalg.det(maps[..., :2])))
+
+
 def _about(frame: Frame, linear: Floats, middles: Floats) -> Floats:
-    return np.concatenate([linear, (middles - linear @ frame.centre)[:, :, None]], axis=2)
+    """The (n, 2, 3) maps with these linear parts that take the frame's centre to `middles`."""
+    offsets = middles - linear @ frame.centre
+    return np.concatenate([linear, offsets[:, :, None]], axis=2)
 
 
 def _capped(pixels: Pixels, to_photo: Floats, frame: Frame, cap: float) -> Pixels:
-    side = np.sqrt(abs(np.linalg.det(to_photo[:, :2]))) * max(frame.width, frame.height)
+    """One patch, cut after the photo is shrunk until the window is at most `cap` pixels long."""
+    side = _zoom(to_photo) * max(frame.width, frame.height)
     size = np.array(pixels.shape[::-1])
     smaller = np.ceil(size * min(1, cap / side)).astype(int)
     shrunk = np.array(Image.fromarray(pixels).resize(tuple(smaller), Image.Resampling.BILINEAR))
-    return warped(shrunk, (to_photo * (smaller / size)[:, None])[None], frame.height, frame.width)[
-        0
-    ]
+    to_shrunk = to_photo * (smaller / size)[:, None]
+    return warped(shrunk, to_shrunk[None], frame.height, frame.width)[0]

@@ -37,9 +37,10 @@ def _covered(patches: Pixels, rng: np.random.Generator) -> Pixels:
     side = _ramps(patches, rng) > rng.uniform(0.15, 0.6, (count, 1, 1))
     x, y = rng.uniform(0.2, 0.85, (2, count, 1, 1))
     across, down = rng.uniform(0.08, 0.25, (2, count, 1, 1))
-    block = abs(np.linspace(0, 1, width) - x) < across
-    block = block & (abs(np.linspace(0, 1, height)[:, None] - y) < down)
-    return np.where(np.where(rng.random((count, 1, 1)) < 0.5, side, block), covers, patches)
+    columns = abs(np.linspace(0, 1, width) - x) < across
+    rows = abs(np.linspace(0, 1, height)[:, None] - y) < down
+    hidden = np.where(rng.random((count, 1, 1)) < 0.5, side, rows & columns)
+    return np.where(hidden, covers, patches)
 
 
 def _relit(patches: Pixels, rng: np.random.Generator) -> Pixels:
