@@ -33,7 +33,8 @@ SETTINGS = {
 OVERRUN = """
 import numpy as np
 from numba import njit
-from waldlab.features.lanes import bits, load
+from waldlab.features.lane_access import load
+from waldlab.features.lanes import bits
 njit(lambda array: bits(load(array, 1) > 0))(np.zeros(64, np.uint8))
 """
 

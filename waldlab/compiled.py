@@ -3,7 +3,7 @@
 import os
 import zlib
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from pathlib import Path
@@ -15,9 +15,11 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 # Numba's cache notices neither an edit to another file nor a change of bounds checking.
-# Kernels call across files only into features/, so its checksum goes into their cached names.
-_SHARED = b"".join(p.read_bytes() for p in sorted(Path(__file__).parent.glob("features/*.py")))
-_STAMP = f"{zlib.crc32(_SHARED):08x}{numba.config.BOUNDSCHECK or 0}"
+# Kernels take code and constants from two layers, whose checksum goes into their cached names.
+_HERE = Path(__file__).parent
+_SHARED = sorted([*_HERE.glob("features/*.py"), *_HERE.glob("detection/*.py")])
+_CHECKSUM = zlib.crc32(b"".join(path.read_bytes() for path in _SHARED))
+_STAMP = f"{_CHECKSUM:08x}{numba.config.BOUNDSCHECK or 0}"
 
 
 def kernel(
@@ -51,7 +53,8 @@ def spread(work: Callable[[Item], Result], items: Iterable[Item], threads: int) 
     """
     if threads == 1:
         return list(map(work, items))
-    waiting, results = iter(list(enumerate(items))), {}
+    waiting = iter(list(enumerate(items)))
+    results = {}
 
     def drain() -> None:
         try:
@@ -68,12 +71,3 @@ def spread(work: Callable[[Item], Result], items: Iterable[Item], threads: int) 
             if not helper.cancel():
                 helper.result()
     return [results[place] for place in range(len(results))]
-
-
-def streamed(
-    work: Callable[[Item], Result], items: Sequence[Item], threads: int
-) -> Iterator[Result]:
-    """Like `spread`, but a few items at a time, so that results come early."""
-    batch = 1 if threads == 1 else 24 * threads
-    for first in range(0, len(items), batch):
-        yield from spread(work, items[first : first + batch], threads)

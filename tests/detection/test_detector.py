@@ -8,6 +8,7 @@ from PIL import Image
 
 import waldlab
 from waldlab.datasets.boxes import centres
+from waldlab.detection import turning
 from waldlab.detection.drawing import drawn
 from waldlab.detection.heads import UNITS, Heads
 
@@ -134,9 +135,7 @@ def test_only_tilted_objects_need_more_than_the_default_threshold(detector):
 def test_wide_objects_on_their_side_stay_apart_and_whole(monkeypatch):
     """Two 90×30 objects stand side by side in a photo 80 px wide."""
     windows = np.array([[x - 45, 35, 90, 30, 50 - x / 10, 0, 1, 0] for x in (20, 56)], float)
-    monkeypatch.setattr(
-        waldlab.Detector, "_turned", lambda _, pixels, angle, *rest: windows[: 2 * (angle == 90)]
-    )
+    monkeypatch.setattr(turning, "_rolled", lambda _, pixels, angle: windows[: 2 * (angle == 90)])
     found = waldlab.Detector.load().detect(np.zeros((100, 80), np.uint8), max_roll=180)
     np.testing.assert_allclose(found.boxes, windows[:, :4])
     assert found.roll.tolist() == [90, 90]

@@ -4,14 +4,21 @@ import argparse
 import csv
 import os
 import sys
-from collections.abc import Iterator
-from contextlib import ExitStack
+from collections.abc import Iterable, Iterator
+from contextlib import closing, contextmanager
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any, TextIO
 
 from waldlab.cli.shared import announcing_compilation, check_outputs, counted, say
 from waldlab.errors import InputError
 from waldlab.files import replacing
+
+if TYPE_CHECKING:
+    from waldlab.detection import Detections
+
+OPTIONS = "threshold", "min_size", "max_size", "max_roll"
+KEPT_SUFFIXES = ".jpg", ".jpeg", ".png"  # other photos are drawn as PNG
+Rows = list[list[str | float]]
 
 
 def add_to(commands: Any) -> None:
@@ -38,37 +45,31 @@ def add_to(commands: Any) -> None:
 @announcing_compilation()
 def detect(args: argparse.Namespace) -> int:
     import numpy as np
-    from tqdm import tqdm
 
-    from waldlab.compiled import cores, streamed
-    from waldlab.datasets.images import SUFFIXES, image_files
-    from waldlab.detection import Detections, Detector
+    from waldlab.cli.workers import streamed
+    from waldlab.compiled import cores
+    from waldlab.datasets.images import image_files
+    from waldlab.detection import Detector
     from waldlab.detection.drawing import drawn
-    from waldlab.detection.model_file import locate
 
-    if args.csv == Path("-"):
-        args.csv = None
-    if args.csv and args.csv.suffix.lower() in SUFFIXES:  # as in `waldlab detect --csv *.jpg`
-        raise InputError(f"--csv {args.csv} names a photo, which would be overwritten")
-    detector, files = Detector.load(args.model), image_files(args.images)
+    detector = Detector.load(args.model)
+    files = image_files(args.images)
     if not files:
         raise InputError(f"no images in {', '.join(args.images)}")
     threads = cores() if args.threads is None else args.threads
-    options = {
-        name: getattr(args, name) for name in ("threshold", "min_size", "max_size", "max_roll")
-    }
-    detector.detect(np.zeros((1, 1), np.uint8), threads, **options)  # refuses bad options once
-    drawings = dict(zip(files, _drawing_paths(files, args.draw), strict=True)) if args.draw else {}
-    if again := set(drawings.values()).intersection(files):
-        raise InputError(
-            f"{min(again)} is an input, and would be overwritten; "
-            "--draw needs a folder outside those that are searched"
-        )
-    check_outputs([*drawings.values(), *filter(None, [args.csv])], [*files, locate(args.model)])
+    options = {name: getattr(args, name) for name in OPTIONS}
+    with _without_blas():  # the first call starts Numba, and refuses bad options once for all
+        detector.detect(np.zeros((1, 1), np.uint8), threads, **options)
+    listing = None if args.csv == Path("-") else args.csv
+    drawings = _drawing_paths(files, args.draw) if args.draw else {}
+    _check(listing, list(drawings.values()), files, args.model)
+    angles = ["yaw"] if "yaw" in detector.heads.tables else []
+    if args.max_roll:
+        angles.append("roll")
 
-    def work(path: Path) -> Detections | InputError:
+    def work(path: Path) -> Rows | InputError:
         try:
-            found = detector.detect(path, 1 if len(files) > 1 else threads, **options)
+            found = detector.detect(path, threads if len(files) == 1 else 1, **options)
             if drawings:
                 with replacing(drawings[path]) as draft:
                     drawn(path, found).save(draft, quality=92)
@@ -76,51 +77,96 @@ def detect(args: argparse.Namespace) -> int:
             return error
         except OSError as error:
             return InputError(f"{drawings[path]} cannot be written: {error.strerror or error}")
-        return found
+        return _rows(path, found, angles)
 
-    angles = ["yaw"] * ("yaw" in detector.heads.tables) + ["roll"] * bool(args.max_roll)
-    failed = count = 0
-    with ExitStack() as stack:
-        out = sys.stdout
-        if args.csv:
-            draft = stack.enter_context(replacing(args.csv))
-            out = stack.enter_context(
-                draft.open("w", newline="", encoding="utf-8", errors="surrogateescape")
-            )
-        table = csv.writer(out, lineterminator="\n")
-        table.writerow(["image", "x", "y", "width", "height", "score", *angles])
-        results = zip(files, streamed(work, files, min(threads, len(files))), strict=True)
-        for path, found in tqdm(
-            results, total=len(files), unit="photo", disable=None if args.csv else True, delay=1
-        ):
-            if isinstance(found, InputError):
-                tqdm.write(f"waldlab: {found}", file=sys.stderr)
-                failed += 1
-                continue
-            rows = np.column_stack(
-                [
-                    found.boxes.round(1),
-                    found.scores.round(3),
-                    *(getattr(found, name).round(1) + 0 for name in angles),
-                ]
-            )
-            table.writerows([_as_text(path), *row] for row in rows.tolist())
-            count += len(found)
+    with _opened(listing) as out, closing(streamed(work, files, threads)) as results:
+        count, failed = _write(out, angles, results, len(files))
         if failed == len(files):
             raise SystemExit(1)  # and an earlier CSV stays as it was
-    if args.csv or args.draw:
-        failures = f"; {failed} failed" * bool(failed)
+    if listing or drawings:
+        failures = f"; {failed} failed" if failed else ""
         say(f"Found {count} in {counted(len(files) - failed, 'photo')}{failures}.")
-    return int(failed > 0)
+    return 1 if failed else 0
 
 
-def _drawing_paths(files: list[Path], folder: Path) -> Iterator[Path]:
-    """Below `folder`, as the files lie below their common folder."""
+@contextmanager
+def _without_blas() -> Iterator[None]:
+    """Numba starts by looking for BLAS, which no kernel needs. That is a fifth of a short run."""
+    name = "scipy.linalg.cython_blas"
+    sys.modules.setdefault(name, None)  # type: ignore[arg-type]  # makes its import fail at once
+    try:
+        yield
+    finally:
+        if sys.modules[name] is None:
+            del sys.modules[name]
+
+
+def _check(listing: Path | None, drawings: list[Path], files: list[Path], model: str) -> None:
+    """Refuse outputs that would destroy something."""
+    from waldlab.datasets.images import is_image
+    from waldlab.detection.model_file import locate
+
+    if listing and is_image(listing):  # as in `waldlab detect --csv *.jpg`
+        raise InputError(f"--csv {listing} names a photo, which would be overwritten")
+    if again := set(drawings).intersection(files):
+        raise InputError(
+            f"{min(again)} is an input, and would be overwritten; "
+            "--draw needs a folder outside those that are searched"
+        )
+    check_outputs([*drawings, listing] if listing else drawings, [*files, locate(model)])
+
+
+@contextmanager
+def _opened(listing: Path | None) -> Iterator[TextIO]:
+    if listing is None:
+        yield sys.stdout
+        return
+    with (
+        replacing(listing) as draft,
+        draft.open("w", newline="", encoding="utf-8", errors="surrogateescape") as out,
+    ):
+        yield out
+
+
+def _rows(path: Path, found: "Detections", angles: list[str]) -> Rows:
+    import numpy as np
+
+    degrees = [getattr(found, name).round(1) + 0 for name in angles]  # + 0 makes -0.0 plain 0.0
+    numbers = np.column_stack([found.boxes.round(1), found.scores.round(3), *degrees])
+    name = _as_text(path)
+    return [[name, *row] for row in numbers.tolist()]
+
+
+def _write(
+    out: TextIO, angles: list[str], results: Iterable[Rows | InputError], photos: int
+) -> tuple[int, int]:
+    """List the detections and name the failures; return how many there were of each."""
+    from tqdm import tqdm
+
+    tqdm.monitor_interval = 0  # its thread must not be running when the workers fork
+    table = csv.writer(out, lineterminator="\n")
+    table.writerow(["image", "x", "y", "width", "height", "score", *angles])
+    hidden = out is sys.stdout or not sys.stderr.isatty()
+    count = failed = 0
+    for rows in tqdm(results, total=photos, unit="photo", disable=hidden, delay=1, miniters=1):
+        if isinstance(rows, InputError):
+            tqdm.write(f"waldlab: {rows}", file=sys.stderr)
+            failed += 1
+        else:
+            table.writerows(rows)
+            count += len(rows)
+    return count, failed
+
+
+def _drawing_paths(files: list[Path], folder: Path) -> dict[Path, Path]:
+    """Each file's drawing: below `folder`, as the files lie below their common folder."""
     places = [Path(os.path.abspath(path)) for path in files]  # noqa: PTH100 (keeps links' names)
     root = os.path.commonpath([place.parent for place in places])
-    for place in places:
+    drawings = {}
+    for file, place in zip(files, places, strict=True):
         path = folder / place.relative_to(root)
-        yield path if path.suffix.lower() in (".jpg", ".jpeg", ".png") else Path(f"{path}.png")
+        drawings[file] = path if path.suffix.lower() in KEPT_SUFFIXES else Path(f"{path}.png")
+    return drawings
 
 
 def _as_text(path: Path) -> str:

@@ -72,9 +72,14 @@ class Classifier:
     def extended(
         self, feature: Features, votes: Integers, floor: int, ceiling: int
     ) -> "Classifier":
-        features, table = np.vstack([self.features, feature]), np.vstack([self.votes, votes])
-        floors, ceilings = np.append(self.floors, floor), np.append(self.ceilings, ceiling)
-        return Classifier(self.family, features, table, floors, ceilings)
+        """With one more weak classifier."""
+        return Classifier(
+            self.family,
+            np.vstack([self.features, feature]),
+            np.vstack([self.votes, votes]),
+            np.append(self.floors, floor),
+            np.append(self.ceilings, ceiling),
+        )
 
     def one_sided(self) -> "Classifier":
         """With θB = ∞: nothing is accepted early."""
@@ -87,28 +92,31 @@ class Classifier:
     @cached_property
     def reach(self) -> tuple[int, int]:
         """Bounds on every sum that an undecided window can come to."""
-
-        def furthest(votes: Integers, stops: Integers) -> int:
-            totals = votes.clip(0).max(1).cumsum()
-            restarts = np.minimum.accumulate(np.append(0, stops - 1 - totals))[:-1]
-            return int((totals + restarts).max(initial=0))
-
         votes = self.votes.astype(int)
-        return -furthest(-votes, -self.floors.astype(int)), furthest(
-            votes, self.ceilings.astype(int)
-        )
+        lowest = -_highest_sum(-votes, -self.floors.astype(int))
+        return lowest, _highest_sum(votes, self.ceilings.astype(int))
 
     def paths(self, windows: Windows) -> Integers:
         """(windows, T) running sums, as if no threshold stopped them."""
-        return np.take_along_axis(self.votes, windows.bins(self.features), 1).T.cumsum(1, np.int32)
+        votes = np.take_along_axis(self.votes, windows.bins(self.features), axis=1)
+        return votes.T.cumsum(axis=1, dtype=np.int32)
 
     def decide(self, windows: Windows) -> Decisions:
+        """Run the sequential test. One that no threshold stops is undecided after round T."""
         paths = self.paths(windows)
         verdicts = (paths >= self.ceilings).view(np.int8) - (paths <= self.floors).view(np.int8)
         stopped = verdicts != UNDECIDED
         stopped[:, -1] = True
-        last = np.arange(len(paths)), stopped.argmax(1)
-        return Decisions(paths[last], last[1] + 1, verdicts[last])
+        last = stopped.argmax(axis=1)
+        each = np.arange(len(paths))
+        return Decisions(paths[each, last], last + 1, verdicts[each, last])
+
+
+def _highest_sum(votes: Integers, ceilings: Integers) -> int:
+    """With the best vote in every round, and going on from just below any ceiling that it meets."""
+    totals = votes.clip(0).max(axis=1).cumsum()
+    held_back = np.minimum.accumulate(np.append(0, ceilings - 1 - totals))[:-1]
+    return int((totals + held_back).max(initial=0))
 
 
 def fits(lowest: int, highest: int) -> bool:

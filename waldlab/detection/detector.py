@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 from numbers import Integral
 from pathlib import Path
 from typing import Any
@@ -10,24 +10,17 @@ from typing import Any
 import numpy as np
 
 from waldlab.arrays import Boxes, Flags, Floats, Integers, Pixels
-from waldlab.compiled import brief_kernel, spread
-from waldlab.datasets.boxes import around, centres
+from waldlab.compiled import spread
 from waldlab.datasets.images import ImageSource, read_grey
-from waldlab.datasets.resampling import warped
-from waldlab.detection import model_file
-from waldlab.detection.classifier import ACCEPTED, NO_CEILING, NO_FLOOR, VOTE_UNIT, Classifier
-from waldlab.detection.heads import UNITS, Heads
+from waldlab.detection import model_file, turning
+from waldlab.detection.classifier import NO_CEILING, NO_FLOOR, Classifier
+from waldlab.detection.heads import Heads
 from waldlab.detection.ladder import Ladder
 from waldlab.detection.merging import merge
 from waldlab.detection.pyramid import Box, Pyramid, Search, Tile, boxes_at
-from waldlab.detection.scan import COLUMN, HEADS, NO_HEADS, ROUNDS, ROW, SUM, VERDICT, scan
+from waldlab.detection.rows import NO_ROWS, SCORE, YAW, clipped, described, rolls
+from waldlab.detection.scan import COLUMN, NO_HEADS, ROW, scan
 from waldlab.errors import InputError
-
-ROLL_STEP = 30  # degrees between the turned copies of a photo, at most
-ROLL_EXTRA = 5  # among n copies, a tilted object needs this times ln n more score by default
-LONGEST = 20  # turned, a longer photo would need a canvas out of all proportion
-SCORE, COSINE, SINE, YAW = range(4, 8)  # the columns that follow a window's box
-_UNITS = tuple(UNITS.values())
 
 
 @dataclass(frozen=True, eq=False)
@@ -94,28 +87,21 @@ class Detector:
     ) -> Detections:
         """Find objects in a file, a Pillow image or an array. `threshold=0` keeps weak ones too."""
         search = self.searching(min_size, max_size)
-        if not 0 <= max_roll <= 180:
-            raise InputError(f"max_roll must be from 0 to 180 degrees, not {max_roll}")
+        turns = turning.angles(max_roll)
         if not isinstance(threads, Integral) or threads < 1:
             raise InputError(f"threads must be 1 or more, not {threads}")
-        angles, extra = _angles(max_roll), 0.0
-        if threshold is None:
-            threshold = self.threshold
-            extra = min(threshold, ROLL_EXTRA) * math.log(1 + len(angles))
-        if math.isnan(threshold):
+        if threshold is not None and math.isnan(threshold):
             raise InputError(f"threshold must be a number, not {threshold}")
+        least = float(self.threshold if threshold is None else threshold)
         pixels = read_grey(image)
-        if angles and max(pixels.shape) > max(LONGEST * min(pixels.shape), 4000):
-            raise InputError(f"max_roll takes a large photo up to {LONGEST} times as long as wide")
-        windows = self.windows(pixels, search, threads)
-        if angles:
-            turned = {angle: self._turned(pixels, angle, search, threads) for angle in angles}
-            found = _merged_turns({0: windows} | turned, threshold, extra, pixels)
+        windows_in = partial(self.windows, search=search, threads=threads)
+        if len(turns) == 1:
+            found = clipped(merge(windows_in(pixels)), least, *pixels.shape)
         else:
-            found = _clipped(merge(windows), threshold, *pixels.shape)
-        roll = _rolls(found)
+            tilted = turning.raised(least, len(turns)) if threshold is None else least
+            found = turning.detect_turned(windows_in, pixels, turns, least, tilted)
         yaw = found[:, YAW] if "yaw" in self.heads.tables else None
-        return Detections(found[:, :4], found[:, SCORE], roll, yaw)
+        return Detections(found[:, :4], found[:, SCORE], rolls(found), yaw)
 
     def retuned(self, alpha: float) -> "Detector":
         """The same detector, rejecting early at most `alpha` of faces like its held-out ones.
@@ -144,103 +130,24 @@ class Detector:
 
     def windows(self, pixels: Pixels, search: Search | None = None, threads: int = 1) -> Floats:
         """Before merging: rows of x, y, width, height, score, the roll's cosine and sine, yaw."""
-        pyramid, classifier = self.pyramid(pixels, search), self._with_cutoff
-        accepted = classifier.reach[1] + len(classifier)
+        pyramid = self.pyramid(pixels, search)
+        classifier = self._with_cutoff
+        step = classifier.family.step
+        top_sum = classifier.reach[1] + len(classifier) + 1  # so accepted windows outrank all
 
         def work(tile: Tile) -> Floats:
-            found = scan(
-                classifier, pyramid.planes(tile), tile.rows, tile.columns, heads=self.heads
-            )
+            planes = pyramid.planes(tile)
+            found = scan(classifier, planes, tile.rows, tile.columns, heads=self.heads)
             if not len(found):
-                return _NO_WINDOWS
-            boxes = boxes_at(
-                tile, classifier.family.step, self.box, found[:, ROW], found[:, COLUMN]
-            )
-            return _described(found, boxes, self.cutoff, accepted)
+                return NO_ROWS
+            boxes = boxes_at(tile, step, self.box, found[:, ROW], found[:, COLUMN])
+            return described(found, boxes, self.cutoff, top_sum)
 
-        return np.concatenate([_NO_WINDOWS, *spread(work, pyramid.tiles, threads)])
+        return np.concatenate([NO_ROWS, *spread(work, pyramid.tiles, threads)])
 
     @cached_property
     def _with_cutoff(self) -> Classifier:
-        floors, ceilings = self.classifier.floors.copy(), self.classifier.ceilings
-        floors[-1] = min(max(floors[-1], self.cutoff), ceilings[-1] - 1)
+        """The classifier, rejecting in its last round what does not exceed the cutoff."""
+        floors = self.classifier.floors.copy()
+        floors[-1] = min(max(floors[-1], self.cutoff), self.classifier.ceilings[-1] - 1)
         return replace(self.classifier, floors=floors)
-
-    def _turned(self, pixels: Pixels, angle: float, search: Search, threads: int) -> Floats:
-        """The windows of objects rolled by `angle`, found in a copy that is turned back."""
-        cos, sin = math.cos(math.radians(angle)), math.sin(math.radians(angle))
-        turn, size = np.array([[cos, -sin], [sin, cos]]), np.array(pixels.shape[::-1])
-        canvas = np.ceil(abs(turn) @ size - 1e-6).astype(int)
-        shift = size / 2 - turn @ canvas / 2
-        upright = warped(pixels, np.column_stack([turn, shift])[None], canvas[1], canvas[0])[0]
-        windows = self.windows(upright, search, threads)
-        middles = centres(windows[:, :4]) @ turn.T + shift
-        windows[:, :2] = middles - windows[:, 2:4] / 2
-        windows[:, COSINE : SINE + 1] = windows[:, COSINE : SINE + 1] @ turn.T
-        return windows[((middles > 0) & (middles < size)).all(1)]
-
-
-_NO_WINDOWS = np.empty((0, YAW + 1))
-
-
-def _angles(max_roll: float) -> list[float]:
-    """The turns, other than none, that bring every roll within half a step of upright."""
-    steps = max(0, math.ceil(max_roll / ROLL_STEP - 0.5))
-    step = 2 * max_roll / (2 * steps + 1) if max_roll < 180 - ROLL_STEP / 2 else ROLL_STEP
-    return [step * i for i in range(-steps, steps + 1) if i and step * i > -180]
-
-
-def _merged_turns(
-    windows: dict[float, Floats], threshold: float, extra: float, pixels: Pixels
-) -> Floats:
-    """Detections from each turn's windows. A tilted box stays whole: a cut would move it."""
-    parts = []
-    for angle, own in windows.items():
-        # Overlaps go by the ground that a box covers: on its side, a wide object is tall.
-        sides, share = own[:, 2:4], math.sin(math.radians(angle)) ** 2
-        ground = around(centres(own[:, :4]), sides ** (1 - share) * sides[:, ::-1] ** share)
-        parts.append(np.column_stack([ground, own[:, SCORE:], sides]))
-    found = merge(np.concatenate(parts))
-    found[:, :4] = around(centres(found[:, :4]), found[:, -2:])
-    upright = abs(_rolls(found)) <= ROLL_STEP / 2
-    tilted = found[~upright & (found[:, SCORE] >= threshold + extra)]
-    found = np.concatenate([_clipped(found[upright], threshold, *pixels.shape), tilted])
-    return found[np.argsort(-found[:, SCORE], kind="stable")]
-
-
-def _rolls(found: Floats) -> Floats:
-    return np.degrees(np.arctan2(found[:, SINE], found[:, COSINE]))
-
-
-@brief_kernel
-def _described(found: Integers, boxes: Boxes, cutoff: int, accepted: int) -> Floats:
-    """Windows as `merge` takes them. Accepted ones outrank all others, the earliest first."""
-    windows = np.empty((len(found), YAW + 1))
-    for i in range(len(found)):
-        for axis in range(2):
-            size = boxes[i, 2 + axis]
-            middle = boxes[i, axis] + size * (0.5 + found[i, HEADS + axis] * _UNITS[axis])
-            size *= math.exp(min(max(found[i, HEADS + 2 + axis] * _UNITS[2 + axis], -1), 1))
-            windows[i, axis], windows[i, 2 + axis] = middle - size / 2, size
-        total = accepted + 1 - found[i, ROUNDS] if found[i, VERDICT] == ACCEPTED else found[i, SUM]
-        windows[i, SCORE] = max(total - cutoff, 1) / VOTE_UNIT
-        roll = math.radians(found[i, HEADS + 4] * _UNITS[4])
-        windows[i, COSINE], windows[i, SINE] = math.cos(roll), math.sin(roll)
-        windows[i, YAW] = found[i, HEADS + 5] * _UNITS[5]
-    return windows
-
-
-@brief_kernel
-def _clipped(found: Floats, threshold: float, height: int, width: int) -> Floats:
-    """The detections that reach the threshold, with their boxes cut to the image."""
-    count = 0
-    for i in range(len(found)):
-        left, right = max(found[i, 0], 0), min(found[i, 0] + found[i, 2], width)
-        top, bottom = max(found[i, 1], 0), min(found[i, 1] + found[i, 3], height)
-        if found[i, SCORE] >= threshold and left < right and top < bottom:
-            for k, value in enumerate((left, top, right - left, bottom - top)):
-                found[count, k] = value
-            for k in range(SCORE, found.shape[1]):
-                found[count, k] = found[i, k]
-            count += 1
-    return found[:count]

@@ -5,6 +5,7 @@ import math
 import numpy as np
 from PIL import Image, ImageDraw
 
+from waldlab.arrays import Floats
 from waldlab.datasets.images import ImageSource, read_colour
 from waldlab.detection.detector import Detections
 
@@ -17,22 +18,23 @@ def drawn(image: ImageSource, found: Detections) -> Image.Image:
     """A colour copy with each box, turned by its roll, and an arrow where each head looks."""
     picture = read_colour(image)
     pen = ImageDraw.Draw(picture)
-    for i, (x, y, width, height) in enumerate(found.boxes):
-        cos, sin = math.cos(math.radians(found.roll[i])), math.sin(math.radians(found.roll[i]))
+    for i, box in enumerate(found.boxes):
+        size = box[2:]
+        centre = box[:2] + size / 2
+        roll = math.radians(found.roll[i])
+        turn = [[math.cos(roll), math.sin(roll)], [-math.sin(roll), math.cos(roll)]]
+        thickness = 1 + int(size.min() / 50)
         lines = [(CORNERS, BOX)]
         if found.yaw is not None:
-            tip = -0.9 * math.sin(math.radians(found.yaw[i]))
-            lines.append(([tip, 0] + math.copysign(min(abs(tip) / 2, 0.1), tip) * BARBS, ARROW))
-            lines.append((np.array([[0, 0], [tip, 0]]), ARROW))
+            lines += [(stroke, ARROW) for stroke in _arrow(found.yaw[i])]
         for points, colour in lines:
-            placed = points * [width, height] @ [[cos, sin], [-sin, cos]] + [
-                x + width / 2,
-                y + height / 2,
-            ]
-            pen.line(
-                placed.ravel().tolist(),
-                colour,
-                width=1 + int(min(width, height) / 50),
-                joint="curve",
-            )
+            placed = (points * size) @ turn + centre
+            pen.line(placed.ravel().tolist(), colour, width=thickness, joint="curve")
     return picture
+
+
+def _arrow(yaw: float) -> tuple[Floats, Floats]:
+    """Its head and its shaft, in shares of the box from the box's centre."""
+    tip = -0.9 * math.sin(math.radians(yaw))
+    head = [tip, 0] + math.copysign(min(abs(tip) / 2, 0.1), tip) * BARBS
+    return head, np.array([[0, 0], [tip, 0]])

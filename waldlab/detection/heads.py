@@ -1,6 +1,6 @@
 """Heads: further answers, such as a better box or the pose, from bins that the scan has anyway."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -21,6 +21,7 @@ class Heads:
     """Each answer is a sum over the first K weak classifiers of a table's entry for their bins."""
 
     tables: dict[str, Integers]  # (K, 16) int16 for each name
+    packed: Integers = field(init=False, repr=False)  # (K, 16, 6); zeros where there is no head
 
     def __post_init__(self) -> None:
         length = max(map(len, self.tables.values()), default=0)
@@ -30,12 +31,7 @@ class Heads:
                 raise InputError(f"unknown head {name!r}; known: {', '.join(UNITS)}")
             table = checked(f"the {name} head's entries", table, np.int16, (len(table), BINS))
             packed[: len(table), :, OUTPUTS.index(name)] = table
-        object.__setattr__(self, "_packed", packed)
-
-    @property
-    def packed(self) -> Integers:
-        """(K, 16, 6), with zeros for an answer that has no head."""
-        return vars(self)["_packed"]
+        object.__setattr__(self, "packed", packed)
 
     def __or__(self, other: "Heads") -> "Heads":
         return Heads(self.tables | other.tables)

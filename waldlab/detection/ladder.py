@@ -24,7 +24,8 @@ class Ladder:
     losses: Integers  # (faces,) the lowest position that rejects each calibration face
 
     def __post_init__(self) -> None:
-        rungs, losses = np.atleast_2d(self.rungs), np.array(self.losses, int).ravel()
+        rungs = np.atleast_2d(self.rungs)
+        losses = np.array(self.losses, int).ravel()
         object.__setattr__(self, "rungs", checked("rungs", rungs, np.int16, rungs.shape[:2]))
         object.__setattr__(self, "losses", np.sort(losses))
         if (np.diff(self.rungs.astype(int), axis=0) < 0).any():
@@ -65,7 +66,7 @@ class Ladder:
 
 def allowed_misses(faces: int, alpha: float, confidence: float = CONFIDENCE) -> int:
     """The most misses among `faces` that still rule out a true share of `alpha`; -1 if none do."""
-    k = np.arange(faces)
+    k = np.arange(faces)  # the binomial's terms, each from the last, since SciPy is slow to import
     steps = np.log((faces - k) / (k + 1) * alpha / (1 - alpha))
     chances = np.exp(faces * math.log1p(-alpha) + np.append(0, steps.cumsum()))
     return int((chances.cumsum() <= 1 - confidence).sum()) - 1

@@ -4,6 +4,7 @@ import numpy as np
 
 from waldlab.arrays import Boxes, Floats, Integers
 from waldlab.compiled import brief_kernel, kernel
+from waldlab.detection.rows import SCORE
 
 NEIGHBOURS = 0.35  # windows that overlap a stronger one by this much join it
 AGREEING = 0.5  # and from this overlap on they count toward its box and score
@@ -14,7 +15,7 @@ BEST_WINDOWS = 3
 def suppress(boxes: Boxes, scores: Floats, overlap: float) -> Integers:
     """Non-maximum suppression: which boxes stay, best first. A higher `overlap` keeps more."""
     order = np.argsort(-scores, kind="stable")
-    leaders = _leaders(np.asarray(boxes, float)[order], overlap, False)
+    leaders = _leaders(np.asarray(boxes, float)[order], overlap, of_smaller=False)
     return order[leaders == np.arange(len(order))]
 
 
@@ -24,10 +25,13 @@ def merge(windows: Floats) -> Floats:
     A detection's score is the sum of its three best windows' scores, which must be positive.
     The rest are means over its windows, weighted by score.
     """
-    windows = windows[(-windows[:, 4]).argsort(kind="stable")]
-    merged = _pooled(windows, _leaders(windows, NEIGHBOURS, False))
-    merged = merged[(-merged[:, 4]).argsort(kind="stable")]
-    return merged[_leaders(merged, COVERED, True) == np.arange(len(merged))]
+    windows = _best_first(windows)
+    merged = _best_first(_pooled(windows, _leaders(windows, NEIGHBOURS, of_smaller=False)))
+    return merged[_leaders(merged, COVERED, of_smaller=True) == np.arange(len(merged))]
+
+
+def _best_first(rows: Floats) -> Floats:
+    return rows[(-rows[:, SCORE]).argsort(kind="stable")]
 
 
 def _leaders(boxes: Floats, overlap: float, of_smaller: bool) -> Integers:
@@ -37,20 +41,24 @@ def _leaders(boxes: Floats, overlap: float, of_smaller: bool) -> Integers:
 
 @kernel
 def _overlap(boxes: Floats, i: int, j: int, of_smaller: bool) -> float:
-    across = min(boxes[i, 0] + boxes[i, 2], boxes[j, 0] + boxes[j, 2]) - max(
-        boxes[i, 0], boxes[j, 0]
-    )
-    down = min(boxes[i, 1] + boxes[i, 3], boxes[j, 1] + boxes[j, 3]) - max(boxes[i, 1], boxes[j, 1])
-    shared = max(across, 0) * max(down, 0)
+    """The area that two boxes share, over that of their union or of the smaller."""
+    shared = 1.0
+    for axis in range(2):
+        start = max(boxes[i, axis], boxes[j, axis])
+        end = min(boxes[i, axis] + boxes[i, 2 + axis], boxes[j, axis] + boxes[j, 2 + axis])
+        shared *= max(end - start, 0)
     first, second = boxes[i, 2] * boxes[i, 3], boxes[j, 2] * boxes[j, 3]
     return shared / (min(first, second) if of_smaller else first + second - shared)
 
 
 @brief_kernel
 def _claim(boxes: Floats, by_left: Integers, overlap: float, of_smaller: bool) -> Integers:
-    leaders, rank, widest = np.full(len(boxes), -1), np.empty(len(boxes), np.int64), 0.0
+    leaders = np.full(len(boxes), -1)
+    rank = np.empty(len(boxes), np.int64)  # each box's place in `by_left`
+    widest = 0.0
     for place, i in enumerate(by_left):
-        rank[i], widest = place, max(widest, boxes[i, 2])
+        rank[i] = place
+        widest = max(widest, boxes[i, 2])
     for i in range(len(boxes)):
         if leaders[i] >= 0:
             continue
@@ -70,22 +78,25 @@ def _claim(boxes: Floats, by_left: Integers, overlap: float, of_smaller: bool) -
 
 @brief_kernel
 def _pooled(windows: Floats, leaders: Integers) -> Floats:
-    slots, count = np.empty(len(windows), np.int64), 0
+    """One row for each leader, from the windows that agree with it."""
+    groups = np.empty(len(windows), np.int64)
+    count = 0
     for i, leader in enumerate(leaders):
-        slots[i] = count if leader == i else slots[leader]
+        groups[i] = count if leader == i else groups[leader]
         count += leader == i
     merged = np.zeros((count, windows.shape[1]))
-    weights, members = np.zeros(count), np.zeros(count)
-    scores = np.zeros(count)
-    for i, slot in enumerate(slots):
+    weights, members, scores = np.zeros(count), np.zeros(count), np.zeros(count)
+    for i, group in enumerate(groups):
         if _overlap(windows, i, leaders[i], False) >= AGREEING:
+            score = windows[i, SCORE]
             for k in range(windows.shape[1]):
-                merged[slot, k] += windows[i, 4] * windows[i, k]
-            weights[slot] += windows[i, 4]
-            scores[slot] += windows[i, 4] * (members[slot] < BEST_WINDOWS)
-            members[slot] += 1
-    for i in range(count):
+                merged[group, k] += score * windows[i, k]
+            weights[group] += score
+            members[group] += 1
+            if members[group] <= BEST_WINDOWS:
+                scores[group] += score
+    for group in range(count):
         for k in range(windows.shape[1]):
-            merged[i, k] /= weights[i]
-        merged[i, 4] = scores[i]
+            merged[group, k] /= weights[group]
+        merged[group, SCORE] = scores[group]
     return merged

@@ -26,6 +26,7 @@ ARRAYS = "features", "votes", "floors", "ceilings"
 
 def write(detector: "Detector", path: str | Path) -> None:
     classifier, ladder = detector.classifier, detector.ladder
+    heads = {name: np.asarray(table).tolist() for name, table in detector.heads.tables.items()}
     content = {
         "format": FORMAT,
         "version": VERSION,
@@ -36,14 +37,11 @@ def write(detector: "Detector", path: str | Path) -> None:
         "cutoff": int(detector.cutoff),
         "threshold": float(detector.threshold),
         **{name: getattr(classifier, name).tolist() for name in ARRAYS},
-        "heads": {
-            name: np.asarray(table).tolist() for name, table in detector.heads.tables.items()
-        },
+        "heads": heads,
         "ladder": ladder and {"rungs": ladder.rungs.tolist(), "losses": ladder.losses.tolist()},
     }
-    lines = (
-        f'"{key}":{json.dumps(value, separators=(",", ":"))}' for key, value in content.items()
-    )
+    compact = json.JSONEncoder(separators=(",", ":")).encode
+    lines = (f'"{key}":{compact(value)}' for key, value in content.items())
     with replacing(path) as draft:
         draft.write_text("{" + ",\n".join(lines) + "}\n", encoding="utf-8")
 
@@ -54,9 +52,8 @@ def locate(model: str | Path) -> Path:
     if model in bundled:
         return bundled[str(model)]
     if not Path(model).exists():
-        raise InputError(
-            f"{model}: no such model file; the bundled models are {', '.join(bundled)}"
-        )
+        names = ", ".join(bundled)
+        raise InputError(f"{model}: no such model file; the bundled models are {names}")
     return Path(model)
 
 
@@ -81,10 +78,9 @@ def _parts(content: Any) -> dict[str, Any]:
         raise InputError("not a waldlab model")
     if content["version"] != VERSION:
         raise InputError(f"model format {content['version']!r}; this waldlab reads {VERSION}")
+    family = family_from(content["family"])
     return {
-        "classifier": Classifier(
-            family_from(content["family"]), *(content[name] for name in ARRAYS)
-        ),
+        "classifier": Classifier(family, *(content[name] for name in ARRAYS)),
         "box": tuple(map(float, content["box"])),
         "search": Search.from_dict(content["search"]),
         "cutoff": int(content["cutoff"]),

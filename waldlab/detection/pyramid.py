@@ -10,7 +10,8 @@ from waldlab.arrays import Array, Boxes, Integers, Pixels
 from waldlab.compiled import brief_kernel, kernel
 from waldlab.datasets.resampling import halvings, halvings_for
 from waldlab.features.family import Family
-from waldlab.features.lanes import LANES, gather_pairs, load, store
+from waldlab.features.lane_access import gather_pairs, load, store
+from waldlab.features.lanes import LANES
 from waldlab.settings import Settings, within
 
 TILE_ROWS, TILE_COLUMNS = 160, 256  # windows
@@ -51,9 +52,9 @@ def tiles(shape: tuple[int, ...], step: int, box: Box, search: Search) -> list[T
         down = _runs(shape[0] / scale, y, height, step, search.overhang, TILE_ROWS)
         if not across or not down:
             break
-        found += [
-            Tile(scale, left, top, rows, columns) for top, rows in down for left, columns in across
-        ]
+        for top, rows in down:
+            for left, columns in across:
+                found.append(Tile(scale, left, top, rows, columns))
         scale *= search.scale_step
     return found
 
@@ -66,32 +67,28 @@ def _runs(
     if count < 1:
         return []
     first = round((length - size - (count - 1) * step) / 2 - offset)
+    if count <= most:
+        return [(first, count)]
     run = math.ceil(count / math.ceil(count / most))
     return [(first + i * step, min(run, count - i)) for i in range(0, count, run)]
 
 
 def boxes_at(tile: Tile, step: int, box: Box, rows: Integers, columns: Integers) -> Boxes:
     """Where in the photo the objects of these windows would lie."""
-    return _boxes_at(
-        tile.scale, tile.left + box[0], tile.top + box[1], box[2], box[3], step, rows, columns
-    )
+    x, y, width, height = box
+    first = float(tile.left + x), float(tile.top + y), float(width), float(height)
+    return _boxes_at(first, tile.scale, step, rows, columns)
 
 
 @brief_kernel
-def _boxes_at(
-    scale: float,
-    x: float,
-    y: float,
-    width: float,
-    height: float,
-    step: int,
-    rows: Integers,
-    columns: Integers,
-) -> Boxes:
+def _boxes_at(first: Box, scale: float, step: int, rows: Integers, columns: Integers) -> Boxes:
+    x, y, width, height = first
     boxes = np.empty((len(rows), 4))
     for i in range(len(rows)):
-        boxes[i, 0], boxes[i, 1] = (x + step * columns[i]) * scale, (y + step * rows[i]) * scale
-        boxes[i, 2], boxes[i, 3] = width * scale, height * scale
+        boxes[i, 0] = (x + step * columns[i]) * scale
+        boxes[i, 1] = (y + step * rows[i]) * scale
+        boxes[i, 2] = width * scale
+        boxes[i, 3] = height * scale
     return boxes
 
 
@@ -104,12 +101,12 @@ class Pyramid:
         self._images = halvings(image, halvings_for(self.tiles[-1].scale) if self.tiles else 0)
 
     def pixels(self, tile: Tile) -> Pixels:
-        family, depth = self.family, halvings_for(tile.scale)
+        family = self.family
         height = family.height + family.step * (tile.rows - 1)
         width = family.width + family.step * (tile.columns - 1)
-        return _resized(
-            self._images[depth], tile.scale / 2**depth, tile.left, tile.top, height, width
-        )
+        depth = halvings_for(tile.scale)
+        ratio = tile.scale / 2**depth
+        return _resized(self._images[depth], ratio, tile.left, tile.top, height, width)
 
     def planes(self, tile: Tile) -> Array:
         return self.family.planes(self.pixels(tile))
@@ -126,7 +123,10 @@ def _position(index: int, ratio: float, length: int) -> tuple[int, int]:
 def _resized(image: Pixels, ratio: float, left: int, top: int, height: int, width: int) -> Pixels:
     """Bilinear, for a ratio below 2: eight neighbours then come from within sixteen bytes."""
     blocks = -(-width // LANES)
-    starts, steps = np.empty((blocks, 8), np.int32), np.empty(blocks * LANES * 2, np.uint8)
+    # For each pixel of a row: where its run of eight starts in the source, the steps from there to
+    # its two source pixels, and the second one's share.
+    starts = np.empty((blocks, 8), np.int32)
+    steps = np.empty(blocks * LANES * 2, np.uint8)
     shares = np.empty(blocks * LANES, np.uint16)
     first = last = start = _position(left, ratio, image.shape[1])[0]
     for x in range(blocks * LANES):
@@ -135,17 +135,18 @@ def _resized(image: Pixels, ratio: float, left: int, top: int, height: int, widt
             start = last
             starts[x // LANES, x % LANES // 8] = start - first
         steps[2 * x], steps[2 * x + 1] = last - start, last - start + 1
+
     span = min(last + 2, image.shape[1]) - first
-    line, out = np.zeros(span + 16, np.uint8), np.empty(height * width + LANES, np.uint8)
-    for y in range(height):
+    line = np.zeros(span + 16, np.uint8)
+    out = np.empty(height * width + LANES, np.uint8)
+    for y in range(height):  # blend two rows into a line, then blend along the line
         row, share = _position(top + y, ratio, image.shape[0])
         upper, lower = image[row, first:], image[row + (share > 0), first:]
+        of_upper, of_lower = np.uint16(128 - share), np.uint16(share)
         for x in range(span):
-            line[x] = (
-                np.uint16(upper[x] * np.uint16(128 - share) + lower[x] * np.uint16(share) + 64) >> 7
-            )
+            line[x] = np.uint16(upper[x] * of_upper + lower[x] * of_lower + 64) >> 7
         for block in range(blocks):
             before, after = gather_pairs(line, starts, steps, block)
             blend = (before << 7) + (after - before) * load(shares, block * LANES)
-            store(out, y * width + block * LANES, blend + 64 >> 7)
+            store(out, y * width + block * LANES, (blend + 64) >> 7)
     return out[: height * width].reshape(height, width)

@@ -10,17 +10,8 @@ from waldlab.compiled import kernel
 from waldlab.detection.classifier import NO_CEILING, Classifier
 from waldlab.detection.heads import WIDTH, Heads
 from waldlab.errors import InputError
-from waldlab.features.lanes import (
-    LANES,
-    bits,
-    cast,
-    load,
-    load_each,
-    look_up,
-    lowest_bit,
-    row_of,
-    store,
-)
+from waldlab.features.lane_access import load, load_each, look_up, row_of, store
+from waldlab.features.lanes import LANES, bits, cast, lowest_bit
 from waldlab.features.rules import BINS, Rule
 
 # The columns of a scan's result. The heads' totals follow from HEADS on.
@@ -56,6 +47,7 @@ def scan(
 
 @cache
 def _scanner(rule: Rule) -> Any:
+    """The scan for one family. Windows are numbered along the planes' rows, and go in blocks."""
     measure, finish, reads, length = rule
 
     def scan(
@@ -70,38 +62,47 @@ def _scanner(rule: Rule) -> Any:
         heads: Integers,
         rejected: bool,
     ) -> Integers:
-        width, count = planes.shape[2], (rows - 1) * planes.shape[2] + columns
+        width = planes.shape[2]
+        count = (rows - 1) * width + columns
+        flat = planes.ravel() if count >= LANES else _with_slack(planes.ravel())
         offsets = _offsets(cells, planes.shape[1], width)
-        starts, alives = _blocks(count, width, columns)
-        cell = planes.ravel() if count >= LANES else _with_slack(planes.ravel())
-        found, total = np.empty((rows * columns, HEADS + WIDTH), np.int32), 0
-        frozen, path = np.empty(LANES, np.int16), np.empty((len(heads), LANES), np.uint8)
+        starts, masks = _blocks(count, width, columns)
+        found = np.empty((rows * columns, HEADS + WIDTH), np.int32)
+        total = 0
+        lane_sums = np.empty(LANES, np.int16)
+        lane_bins = np.empty((len(heads), LANES), np.uint8)
         for block, at in enumerate(starts):
-            alive, sums, before = alives[block], cast(0, np.int16), total
+            alive = masks[block]  # a bit for each window that is still undecided
+            sums = cast(0, np.int16)
+            first = total
             for t in range(len(votes)):
-                own, reading = row_of(values, t, length), row_of(offsets, t, reads)
-                bins = finish(measure(load_each(cell, at, reading), own), own)
+                own = row_of(values, t, length)
+                bins = finish(measure(load_each(flat, at, row_of(offsets, t, reads)), own), own)
                 sums += look_up(votes, t, bins)
                 if t < len(heads):
-                    store(path, t * LANES, bins)
-                above, last = alive & bits(sums > floors[t]), t == len(votes) - 1
-                if rejected or last or ceilings[t] < NO_CEILING:
+                    store(lane_bins, t * LANES, bins)
+                above = alive & bits(sums > floors[t])
+                last = t == len(votes) - 1
+                if rejected or last or ceilings[t] < NO_CEILING:  # some may have to be listed
                     accepted = above & bits(sums >= ceilings[t])
-                    leaving = (above if last else accepted) | (alive ^ above if rejected else 0)
-                    store(frozen, 0, sums)
-                    while leaving:
-                        lane = lowest_bit(leaving)
-                        leaving &= leaving - 1
+                    listed = (above if last else accepted) | (alive ^ above if rejected else 0)
+                    store(lane_sums, 0, sums)
+                    while listed:
+                        lane = lowest_bit(listed)
+                        listed &= listed - 1
                         found[total, ROW], found[total, COLUMN] = divmod(at + lane, width)
-                        found[total, SUM], found[total, ROUNDS] = frozen[lane], t + 1
+                        found[total, SUM] = lane_sums[lane]
+                        found[total, ROUNDS] = t + 1
                         found[total, VERDICT] = (above >> lane & 1) + (accepted >> lane & 1) - 1
                         total += 1
                     above ^= accepted
                 alive = above
-                if not alive and (total == before or t + 1 >= len(heads)):
+                # A listed window's heads need its bins, even from after it was decided.
+                if not alive and (total == first or t + 1 >= len(heads)):
                     break
-            for i in range(before, total):
-                _apply_heads(heads, path, found[i, ROW] * width + found[i, COLUMN] - at, found, i)
+            for i in range(first, total):
+                lane = found[i, ROW] * width + found[i, COLUMN] - at
+                _apply_heads(heads, lane_bins, lane, found, i)
         return found[:total].copy()
 
     return rule.compile(scan)
@@ -109,14 +110,12 @@ def _scanner(rule: Rule) -> Any:
 
 @kernel
 def _offsets(cells: Integers, height: int, width: int) -> Integers:
+    """How far each cell that a feature reads lies from its window's first, in the flat planes."""
     offsets = np.empty(cells.shape[1:], np.int32)
-    for i in range(offsets.size):
-        plane, row, column = (
-            cells.flat[i],
-            cells.flat[offsets.size + i],
-            cells.flat[2 * offsets.size + i],
-        )
-        offsets.flat[i] = (plane * height + row) * width + column
+    for t in range(offsets.shape[0]):
+        for k in range(offsets.shape[1]):
+            plane, row, column = cells[0, t, k], cells[1, t, k], cells[2, t, k]
+            offsets[t, k] = (plane * height + row) * width + column
     return offsets
 
 
@@ -124,47 +123,50 @@ def _offsets(cells: Integers, height: int, width: int) -> Integers:
 def _blocks(count: int, width: int, columns: int) -> tuple[Integers, Integers]:
     """Each block's first cell, and a bit for each of its lanes that is a window.
 
-    Windows are numbered along the planes' rows, so a block may run on into the next row.
+    A block may run on into the next row, over the cells at a row's end where no window starts.
     """
-    inside = np.empty(width + LANES, np.uint8)
-    for i in range(len(inside)):
-        inside[i] = i < columns if i < width else inside[i - width]
-    starts, alives = np.empty(count // LANES + 1, np.int64), np.empty(count // LANES + 1, np.int64)
+    is_window = np.empty(width + LANES, np.uint8)
+    for i in range(len(is_window)):
+        is_window[i] = i < columns if i < width else is_window[i - width]
+    starts = np.empty(count // LANES + 1, np.int64)
+    masks = np.empty(count // LANES + 1, np.int64)
     start = column = blocks = 0
     while start < count:
+        mask = bits(load(is_window, column) > 0)
+        if count - start < LANES:
+            mask &= (1 << (count - start)) - 1
         back = max(min(start, start + LANES - count), 0)  # the last block must read no further
-        lanes = bits(load(inside, column) > 0) & (
-            -1 if count - start >= LANES else (1 << count - start) - 1
-        )
-        starts[blocks], alives[blocks] = start - back, lanes << back
-        start, column, blocks = start + LANES, column + LANES, blocks + 1
+        starts[blocks] = start - back
+        masks[blocks] = mask << back
+        blocks += 1
+        start += LANES
+        column += LANES
         while column >= width:
             column -= width
-        if column >= columns:
-            start, column = start + width - column, 0
-    return starts[:blocks], alives[:blocks]
+        if column >= columns:  # skip to the next row's first window
+            start += width - column
+            column = 0
+    return starts[:blocks], masks[:blocks]
 
 
 @kernel
 def _with_slack(cells: Array) -> Array:
     longer = np.zeros(len(cells) + LANES, cells.dtype)
-    for i in range(len(cells)):
+    for i in range(len(cells)):  # assigning a slice takes seconds to compile
         longer[i] = cells[i]
     return longer
 
 
 @kernel
-def _apply_heads(heads: Integers, path: Array, lane: int, found: Integers, row: int) -> None:
-    a = b = c = d = e = f = 0  # in registers, which an array would not be
+def _apply_heads(heads: Integers, bins: Array, lane: int, found: Integers, row: int) -> None:
+    x = y = width = height = roll = yaw = 0  # in registers, which an array would not be
     for t in range(len(heads)):
-        entry = row_of(heads, t * BINS + path[t, np.uint64(lane)], WIDTH)
-        a, b, c, d, e, f = (
-            a + entry[0],
-            b + entry[1],
-            c + entry[2],
-            d + entry[3],
-            e + entry[4],
-            f + entry[5],
-        )
-    for k, answer in enumerate((a, b, c, d, e, f)):
+        entry = row_of(heads, t * BINS + bins[t, np.uint64(lane)], WIDTH)
+        x += entry[0]
+        y += entry[1]
+        width += entry[2]
+        height += entry[3]
+        roll += entry[4]
+        yaw += entry[5]
+    for k, answer in enumerate((x, y, width, height, roll, yaw)):
         found[row, HEADS + k] = answer

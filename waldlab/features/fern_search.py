@@ -1,17 +1,27 @@
 """Growing a fern test by test. Each test's answers on the drawn examples are kept as bits."""
 
 from functools import partial
+from typing import Any
 
 import numpy as np
+from numba.extending import register_jitable
 
 from waldlab.arrays import Array, Floats, Integers
 from waldlab.compiled import kernel, spread
-from waldlab.features.lanes import LANES, bits, count_bits, excess, load
+from waldlab.features.lane_access import load
+from waldlab.features.lanes import LANES, bits, count_bits, excess
 from waldlab.features.rules import Columns
 
 TESTS = 4
 VARIANTS = 24  # of each test on the shortlist
+LARGEST_MARGIN = 254  # no difference of bytes exceeds 255
+BATCH = 64  # blocks of examples in one thread's task
 Tests = Integers  # (n, 3): the numbers of cells a and b, and the margin
+
+
+@register_jitable(forceinline=True)
+def passes(a: Any, b: Any, margin: Any) -> Any:
+    return excess(a, b) > margin
 
 
 def grown_fern(
@@ -32,10 +42,11 @@ def grown_fern(
         z = np.concatenate(spread(partial(_z, leaves=leaves), parts, threads))
         best = np.argsort(z, kind="stable")[: max(shortlist, 1)]
         close = _varied(tests[best], allowed, rng)[: shortlist * VARIANTS]
-        close_answers = np.vstack([answers[best[:1]], _answered(examples, close, threads)])
-        winner = _z(close_answers, leaves).argmin()
-        fern = np.vstack([fern, np.vstack([tests[best[:1]], close])[winner]])
-        fern_answers = np.vstack([fern_answers, close_answers[winner]])
+        finalists = np.vstack([tests[best[0]], close])
+        final_answers = np.vstack([answers[best[0]], _answered(examples, close, threads)])
+        winner = _z(final_answers, leaves).argmin()
+        fern = np.vstack([fern, finalists[winner]])
+        fern_answers = np.vstack([fern_answers, final_answers[winner]])
     return fern
 
 
@@ -62,37 +73,36 @@ def _with_margins(pairs: Integers, examples: Columns, rng: np.random.Generator) 
     """A margin is the middle one of the pair's differences in three random examples."""
     block, lane = rng.integers([len(examples), LANES], size=(3, 2)).T
     cells = examples[block, :, lane].astype(int)
-    return _upright(
-        np.column_stack([pairs, np.sort(cells[:, pairs[:, 0]] - cells[:, pairs[:, 1]], axis=0)[1]])
-    )
+    differences = cells[:, pairs[:, 0]] - cells[:, pairs[:, 1]]
+    margins = np.sort(differences, axis=0)[1]
+    return _unsigned(np.column_stack([pairs, margins]))
 
 
-def _upright(tests: Tests) -> Tests:
-    """a - b > -m is the opposite of b - a > m - 1, which splits the same."""
-    opposite = np.column_stack([tests[:, 1], tests[:, 0], -1 - tests[:, 2]])
-    return (
-        np.where(tests[:, 2:] < 0, opposite, tests).clip(max=[np.inf, np.inf, 254]).astype(np.int64)
-    )
+def _unsigned(tests: Tests) -> Tests:
+    """With margins that fit a byte: a - b > -m is the opposite of b - a > m - 1."""
+    a, b, margins = tests.T
+    opposite = np.column_stack([b, a, -1 - margins])
+    tests = np.where(margins[:, None] < 0, opposite, tests)
+    tests[:, 2] = tests[:, 2].clip(max=LARGEST_MARGIN)
+    return tests
 
 
 def _varied(tests: Tests, allowed: Array, rng: np.random.Generator) -> Tests:
     """Neighbours of the tests: a cell moved by one, or another margin."""
     tests = tests.repeat(VARIANTS, axis=0)
     pairs = np.stack(np.unravel_index(tests[:, :2], allowed.shape), axis=-1)
-    pairs[..., 1:] += rng.integers(-1, 2, (len(tests), 2, 2)) * (
-        rng.random((len(tests), 2, 1)) < 0.4
-    )
+    moves = rng.integers(-1, 2, (len(tests), 2, 2))
+    is_moved = rng.random((len(tests), 2, 1)) < 0.4
+    pairs[..., 1:] += moves * is_moved
     numbers, valid = _numbered(pairs, allowed)
     margins = tests[valid, 2] + np.rint(rng.normal(0, 4 + 0.2 * tests[valid, 2])).astype(int)
-    return _upright(np.column_stack([numbers, margins]))
+    return _unsigned(np.column_stack([numbers, margins]))
 
 
 def _answered(examples: Columns, tests: Tests, threads: int) -> Integers:
     """(tests, blocks) words with a bit for each example."""
     answers = np.empty((len(tests), len(examples)), np.int64)
-    spread(
-        lambda first: _answer(examples, tests, first, answers), range(0, len(examples), 64), threads
-    )
+    spread(partial(_answer, examples, tests, answers), range(0, len(examples), BATCH), threads)
     return answers
 
 
@@ -105,24 +115,26 @@ def _leaves(answers: Integers) -> Integers:
 
 
 @kernel
-def _answer(examples: Columns, tests: Tests, first: int, answers: Integers) -> None:
-    size, last = examples.shape[1] * LANES, min(first + 64, len(examples))
+def _answer(examples: Columns, tests: Tests, answers: Integers, first: int) -> None:
+    size = examples.shape[1] * LANES
+    last = min(first + BATCH, len(examples))
     for group in range(first, last, 2):  # two blocks' cells fit the cache
         for i in range(len(tests)):
             for block in range(group, min(group + 2, last)):
                 a = load(examples, block * size + tests[i, 0] * LANES)
                 b = load(examples, block * size + tests[i, 1] * LANES)
-                answers[i, block] = bits(excess(a, b) > tests[i, 2])
+                answers[i, block] = bits(passes(a, b, tests[i, 2]))
 
 
 @kernel
 def _z(answers: Integers, leaves: Integers) -> Floats:
     """Z, up to a factor, of the fern that each test would make. Faces fill the first half."""
     half = leaves.shape[1] // 2
-    sizes, z = np.zeros((len(leaves), 2), np.int64), np.zeros(len(answers))
+    sizes = np.zeros((len(leaves), 2), np.int64)
     for leaf in range(len(leaves)):
         for word in range(2 * half):
             sizes[leaf, word // half] += count_bits(leaves[leaf, word])
+    z = np.zeros(len(answers))
     for i in range(len(answers)):
         for leaf in range(len(leaves)):
             faces = background = 0

@@ -4,21 +4,14 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from numba.extending import register_jitable
 
 from waldlab.arrays import Array, Integers, Pixels
 from waldlab.features import gradients
 from waldlab.features.family import Family
-from waldlab.features.fern_search import TESTS, grown_fern
-from waldlab.features.lanes import excess
+from waldlab.features.fern_search import TESTS, grown_fern, passes
 from waldlab.features.rules import Features
 from waldlab.features.search import Weighted, drawn_columns
 from waldlab.settings import within
-
-
-@register_jitable(forceinline=True)
-def passes(a: Any, b: Any, margin: Any) -> Any:
-    return excess(a, b) > margin
 
 
 @dataclass(frozen=True)
@@ -42,14 +35,11 @@ class Ferns(Family):
 
     @staticmethod
     def measure(cells: Any, values: Any) -> Any:
-        high = (
-            passes(cells[0], cells[1], values[0]) << 3 | passes(cells[2], cells[3], values[1]) << 2
-        )
-        return (
-            high
-            | passes(cells[4], cells[5], values[2]) << 1
-            | passes(cells[6], cells[7], values[3])
-        )
+        first = passes(cells[0], cells[1], values[0])
+        second = passes(cells[2], cells[3], values[1])
+        third = passes(cells[4], cells[5], values[2])
+        fourth = passes(cells[6], cells[7], values[3])
+        return first << 3 | second << 2 | third << 1 | fourth
 
     def candidates(self, rng: np.random.Generator) -> Integers:
         """Ferns are grown, not picked from a pool: this is a mask of the cells they may read."""

@@ -11,17 +11,8 @@ from numba.extending import register_jitable
 
 from waldlab.arrays import Array, Pixels
 from waldlab.compiled import kernel
-from waldlab.features.lanes import (
-    LANES,
-    cast,
-    excess,
-    load,
-    load_pairs,
-    maximum,
-    minimum,
-    store,
-    where,
-)
+from waldlab.features.lane_access import load, load_pairs, store
+from waldlab.features.lanes import LANES, cast, excess, maximum, minimum, where
 
 NAMES = (
     "brightness",
@@ -48,7 +39,9 @@ def _directions(left: Any, right: Any, above: Any, below: Any) -> Any:
 def _channels(above: Any, level: Any, below: Any) -> Any:
     """One pixel's share of each channel, from its three rows of three neighbours."""
     across, down, falling, rising = _directions(level[0], level[2], above[1], below[1])
-    twice, beside, over = level[1] << 1, level[0] + level[2], above[1] + below[1]
+    twice = level[1] << 1
+    beside = level[0] + level[2]
+    over = above[1] + below[1]
     return (
         level[1], across, down, falling, rising,
         excess(beside, twice), excess(over, twice),
@@ -67,7 +60,7 @@ def _compressed(total: Any) -> Any:
 
 @register_jitable(forceinline=True)
 def _mean(a: Any, b: Any) -> Any:
-    return cast(cast(a, np.uint16) + b + 1 >> 1, np.uint8)
+    return cast((cast(a, np.uint16) + b + 1) >> 1, np.uint8)
 
 
 @register_jitable(forceinline=True)
@@ -88,6 +81,7 @@ def _store_five(out: Array, at: int, size: int, a: Any, b: Any, c: Any, d: Any) 
 
 @kernel
 def planes(image: Pixels) -> Array:
+    """(22, rows, columns) bytes. The last rows and columns are slack, which no window reads."""
     height, width = image.shape
     rows, columns = height // 2 - 1, width // 2
     # Whole blocks of lanes run past the end of a row, so the pixels and each plane get slack.
@@ -99,28 +93,25 @@ def planes(image: Pixels) -> Array:
     size = out[0].size
     for y in range(rows):
         for x in range(0, columns, LANES):
-            at, cell = 2 * y * width + 2 * x, CHANNELS * size + y * columns + x
+            at = 2 * y * width + 2 * x
             top, upper = _four(pixels, at), _four(pixels, at + width)
             lower, bottom = _four(pixels, at + 2 * width), _four(pixels, at + 3 * width)
-            a, b = (
-                _channels(top[:3], upper[:3], lower[:3]),
-                _channels(top[1:], upper[1:], lower[1:]),
-            )
-            c, d = (
-                _channels(upper[:3], lower[:3], bottom[:3]),
-                _channels(upper[1:], lower[1:], bottom[1:]),
-            )
-            store(out, cell, a[0] + b[0] + c[0] + d[0] + 2 >> 2)
+            a = _channels(top[:3], upper[:3], lower[:3])  # the cell's four pixels
+            b = _channels(top[1:], upper[1:], lower[1:])
+            c = _channels(upper[:3], lower[:3], bottom[:3])
+            d = _channels(upper[1:], lower[1:], bottom[1:])
+            cell = CHANNELS * size + y * columns + x
+            store(out, cell, (a[0] + b[0] + c[0] + d[0] + 2) >> 2)
             _store_five(out, cell + size, size, a[1:6], b[1:6], c[1:6], d[1:6])
             _store_five(out, cell + 6 * size, size, a[6:], b[6:], c[6:], d[6:])
     # The cells wait in the second half of the planes, blur into the first, and from there back.
     for plane in range(PLANES):
-        step, source = SPANS[plane // CHANNELS] // 2, (plane + CHANNELS) % PLANES * size
+        source = (plane + CHANNELS) % PLANES * size
+        right = SPANS[plane // CHANNELS] // 2
+        down = right * columns
         for cell in range(0, rows * columns, LANES):
             at = source + cell
-            upper_mean = _mean(load(out, at), load(out, at + step))
-            lower_mean = _mean(
-                load(out, at + step * columns), load(out, at + step * columns + step)
-            )
+            upper_mean = _mean(load(out, at), load(out, at + right))
+            lower_mean = _mean(load(out, at + down), load(out, at + down + right))
             store(out, plane * size + cell, _mean(upper_mean, lower_mean))
     return out

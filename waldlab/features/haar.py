@@ -7,6 +7,7 @@ gain, the inverse of its standard deviation.
 """
 
 from dataclasses import dataclass
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -64,17 +65,16 @@ class Haar(ScalarFamily):
         found = []
         stride = -(-max(self.width, self.height) // 40)  # keeps the list short for a large window
         for kind, grid in enumerate(map(np.array, KINDS.values())):
-            for height in range(1, self.height // len(grid) + 1):
-                for width in range(1, self.width // len(grid[0]) + 1):
-                    if width * height * grid.clip(0).sum() <= MAX_AREA:
-                        bottom, right = (
-                            self.height - height * len(grid),
-                            self.width - width * len(grid[0]),
-                        )
-                        y, x = np.mgrid[: bottom + 1 : stride, : right + 1 : stride].reshape(2, -1)
-                        found.append(
-                            np.column_stack(np.broadcast_arrays(kind, x, y, width, height))
-                        )
+            down, across = grid.shape
+            heights = range(1, self.height // down + 1)
+            widths = range(1, self.width // across + 1)
+            for height, width in product(heights, widths):
+                if _positive_area(grid, width, height) > MAX_AREA:
+                    continue
+                bottom = self.height - height * down
+                right = self.width - width * across
+                y, x = np.mgrid[: bottom + 1 : stride, : right + 1 : stride].reshape(2, -1)
+                found.append(np.column_stack(np.broadcast_arrays(kind, x, y, width, height)))
         return np.concatenate(found)
 
     def features_of(self, shapes: Integers) -> Features:
@@ -89,7 +89,7 @@ class Haar(ScalarFamily):
             down, across = np.nonzero(corners)
             y, x = top + down * height, left + across * width
             cells[own, : len(down)] = np.stack([y % 2 * 2 + x % 2, y // 2, x // 2], axis=-1)
-            headroom = MAX_AREA // (width * height * grid.clip(0).sum())
+            headroom = MAX_AREA // _positive_area(grid, width, height)
             values[own, : len(down)] = corners[down, across] * headroom
         return np.hstack([cells.reshape(len(shapes), -1), values])
 
@@ -103,15 +103,21 @@ class Haar(ScalarFamily):
         return corners.cumsum(1).cumsum(2)[:, :-1, :-1]
 
 
+def _positive_area(grid: Integers, width: Any, height: Any) -> Any:
+    """The pixels of positive weight, each counted by its weight, for boxes of this size."""
+    return width * height * grid.clip(0).sum()
+
+
 @kernel
 def _planes(image: Pixels, window_rows: int, window_columns: int) -> Array:
+    """Plane 2 * (y % 2) + x % 2 holds the integral up to corner (y, x), at (y // 2, x // 2)."""
     rows, columns = image.shape[0] // 2, image.shape[1] // 2
     planes = np.zeros((GAIN_PLANE + 1, rows + 1, columns + 1), np.uint16)
     # Integrals of the pixels and of their squares, at even corners. These may wrap too.
     sums = np.zeros((rows + 1, columns + 1), np.uint32)
     squares = np.zeros((rows + 1, columns + 1), np.uint32)
     for y in range(rows):
-        upper = both = energy = np.int64(0)
+        upper = both = energy = np.int64(0)  # so far: in one row, in two, and their squares
         for x in range(columns):
             a, b = np.int64(image[2 * y, 2 * x]), np.int64(image[2 * y, 2 * x + 1])
             c, d = np.int64(image[2 * y + 1, 2 * x]), np.int64(image[2 * y + 1, 2 * x + 1])

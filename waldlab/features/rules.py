@@ -9,7 +9,8 @@ from numba.extending import register_jitable
 
 from waldlab.arrays import Array, Integers
 from waldlab.compiled import kernel
-from waldlab.features.lanes import LANES, cast, load_each, row_of, store
+from waldlab.features.lane_access import load_each, row_of, store
+from waldlab.features.lanes import LANES, cast
 
 BINS = 16
 Features = Integers  # (count, 3 * reads + values) int16
@@ -35,6 +36,7 @@ class Rule(NamedTuple):
     values: int
 
     def compile(self, function: Callable[..., Any]) -> Any:
+        """Only the package's own families are cached: Numba cannot tell when another changes."""
         variant = f"{self.measure.__qualname__}_{self.finish.__name__}"
         built_in = self.measure.__module__.startswith("waldlab.")
         return kernel(function, variant=variant.replace("<locals>", ""), cached=built_in)
@@ -42,6 +44,7 @@ class Rule(NamedTuple):
 
 @cache
 def evaluator(rule: Rule) -> Any:
+    """A kernel that fills `out[feature, example]`, for windows of `rows` × `columns` cells."""
     measure, finish, reads, length = rule
 
     def evaluate(
@@ -51,11 +54,9 @@ def evaluator(rule: Rule) -> Any:
         values = np.empty((len(features), length), np.int16)
         for f in range(len(features)):
             for k in range(reads):
-                plane, row, column = (
-                    features[f, 3 * k],
-                    features[f, 3 * k + 1],
-                    features[f, 3 * k + 2],
-                )
+                plane = features[f, 3 * k]
+                row = features[f, 3 * k + 1]
+                column = features[f, 3 * k + 2]
                 offsets[f, k] = ((plane * rows + row) * columns + column) * LANES
             for k in range(length):
                 values[f, k] = features[f, 3 * reads + k]

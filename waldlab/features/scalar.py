@@ -9,7 +9,8 @@ from numba.extending import register_jitable
 from waldlab.arrays import Array, Integers
 from waldlab.compiled import kernel
 from waldlab.features.family import Family
-from waldlab.features.lanes import LANES, bits, cast, count_bits, load, maximum, minimum
+from waldlab.features.lane_access import load
+from waldlab.features.lanes import LANES, bits, cast, count_bits, maximum, minimum
 from waldlab.features.rules import BINS, Columns, Features, as_is
 
 QUANTILES = 0.05, 0.95
@@ -65,7 +66,8 @@ def _ranked(responses: Array, rank: int) -> Integers:
     for row in range(rows):
         low, high = -RESPONSE_LIMIT, RESPONSE_LIMIT
         while low < high:
-            middle, below = (low + high) >> 1, 0
+            middle = (low + high) >> 1
+            below = 0
             for at in range(row * length, (row + 1) * length, LANES):
                 below += count_bits(bits(load(responses, at) <= middle))
             enough = -int(below > rank)  # a mask, since a branch here is a coin toss

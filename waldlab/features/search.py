@@ -12,7 +12,8 @@ import numpy as np
 
 from waldlab.arrays import Array, Floats
 from waldlab.compiled import kernel, spread
-from waldlab.features.lanes import LANES, bits, count_bits, load
+from waldlab.features.lane_access import load
+from waldlab.features.lanes import LANES, bits, count_bits
 from waldlab.features.rules import BINS, Columns, Features
 from waldlab.features.windows import Windows
 
@@ -61,16 +62,14 @@ def judge(
     """The pool fitted to all examples, and each feature's exact Z."""
     faces, background = classes
     both = faces.windows + background.windows
-    examples, count = both.columns(threads), len(both)
+    examples = both.columns(threads)
 
     def work(first: int) -> tuple[Features, Floats]:
-        features = family.fitted(pool[first : first + 64], examples, count)
+        features = family.fitted(pool[first : first + 64], examples, len(both))
         bins = family.bins(features, examples)
-        sides = (
-            histograms(bins, 0, faces.weights),
-            histograms(bins, len(faces.weights), background.weights),
-        )
-        return features, z_value(*sides)
+        of_faces = histograms(bins, 0, faces.weights)
+        of_background = histograms(bins, len(faces.weights), background.weights)
+        return features, z_value(of_faces, of_background)
 
     features, z = zip(*spread(work, range(0, len(pool), 64), threads), strict=True)
     return np.concatenate(features), np.concatenate(z)
@@ -91,17 +90,17 @@ def _screen(
     rng: np.random.Generator,
     threads: int,
 ) -> Floats:
+    """A rough Z for every feature in the pool."""
     examples = drawn_columns(classes, family.draws, rng, threads)
-    blocks = len(examples) // 2
+    sides = np.split(examples, 2)
     few = np.concatenate([examples[:FITTING_BLOCKS], examples[-FITTING_BLOCKS:]])
 
     def work(first: int) -> Floats:
         features = family.fitted(pool[first : first + 1024], few, len(few) * LANES)
         counts = np.zeros((2, len(features), BINS))
-        for side in range(2):
-            for block in range(0, blocks, 4):  # few at a time, so that the bins stay in the cache
-                part = examples[side * blocks : (side + 1) * blocks][block : block + 4]
-                _count(family.bins(features, part), counts[side])
+        for side, tally in zip(sides, counts, strict=True):
+            for block in range(0, len(side), 4):  # few at a time, so the bins stay in the cache
+                _count(family.bins(features, side[block : block + 4]), tally)
         return z_value(*counts)
 
     return np.concatenate(spread(work, range(0, len(pool), 1024), threads))

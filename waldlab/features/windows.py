@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass, replace
+from itertools import accumulate, pairwise
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -11,7 +12,8 @@ import numpy as np
 from waldlab.arrays import Array, Flags, Integers, Pixels
 from waldlab.compiled import kernel, spread
 from waldlab.errors import InputError
-from waldlab.features.lanes import LANES, interleave, load, store
+from waldlab.features.lane_access import load, store
+from waldlab.features.lanes import LANES, interleave
 from waldlab.features.rules import Columns, Features, Rule, as_is, evaluator
 
 if TYPE_CHECKING:
@@ -36,7 +38,8 @@ class Windows:
             batch = np.ascontiguousarray(patches[first : first + 128])
             planes = family.planes(batch.reshape(-1, family.width))
             tops = rows * np.arange(len(batch))
-            cls.in_planes(family, planes, tops, 0 * tops).copy_to(windows[first : first + 128])
+            stacked = cls.in_planes(family, planes, tops, np.zeros_like(tops))
+            stacked.copy_to(windows[first : first + 128])
 
         spread(fill, range(0, len(patches), 128), threads)
         return windows
@@ -58,23 +61,24 @@ class Windows:
                 f"{count} examples of {size} cells are too many: use fewer, or a smaller window"
             )
         places = np.empty((count, 3), np.uint32)
-        places[:, 0], places[:, 1:] = size * np.arange(count), (rows * columns, columns)
+        places[:, 0] = size * np.arange(count)
+        places[:, 1:] = rows * columns, columns
         return cls(family, np.empty(count * size, family.dtype), places)
 
     @classmethod
     def joined(cls, family: Family, parts: list[Windows]) -> Windows:
         """All of `parts` in a new store: whole planes or single windows, whichever is less."""
-        counts, sizes = [len(part) for part in parts], [len(part.store) for part in parts]
-        if sum(counts) * np.prod(family.cells) <= sum(sizes):
+        counts = [len(part) for part in parts]
+        sizes = [len(part.store) for part in parts]
+        spans = [slice(*ends) for ends in pairwise(accumulate(counts, initial=0))]
+        if sum(counts) * math.prod(family.cells) <= sum(sizes):
             whole = cls.empty(family, sum(counts))
-            for part, end in zip(parts, np.cumsum(counts), strict=True):
-                part.copy_to(whole[end - len(part) : end])
+            for part, span in zip(parts, spans, strict=True):
+                part.copy_to(whole[span])
             return whole
         places = np.concatenate([part.places for part in parts])
-        for count, end, shift in zip(
-            counts, np.cumsum(counts), np.cumsum(sizes) - sizes, strict=True
-        ):
-            places[end - count : end, 0] += int(shift)
+        for span, shift in zip(spans, accumulate(sizes[:-1], initial=0), strict=True):
+            places[span, 0] += shift
         return cls(family, np.concatenate([part.store for part in parts]), places)
 
     def __len__(self) -> int:
@@ -93,26 +97,21 @@ class Windows:
         return replace(self, places=np.concatenate([self.places, other.places]))
 
     def copy_to(self, other: Windows) -> None:
-        _copy(self.store, self.places, other.store, other.places, *self.family.cells)
+        _copy(self.store, self.places, other.store, other.places, self.family.cells)
 
     def columns(self, threads: int = 1) -> Columns:
         """Every cell, laid out for trying many features. The last block is filled with repeats."""
-        _, rows, columns = self.family.cells
-        out = np.empty(
-            (-(-len(self) // LANES), math.prod(self.family.cells), LANES), self.store.dtype
-        )
-        if out.shape[1] < LANES or (self.places[:, 1:] != (rows * columns, columns)).any():
-            _gather(
-                self.store, self.places, np.indices(self.family.cells, np.int16).reshape(3, -1), out
-            )
+        planes, rows, columns = self.family.cells
+        size = planes * rows * columns
+        out = np.empty((_blocks(len(self)), size, LANES), self.store.dtype)
+        contiguous = (self.places[:, 1:] == (rows * columns, columns)).all()
+        if size < LANES or not contiguous:
+            _gather(self.store, self.places, _every_cell(self.family), out)
             return out
 
         def fill(block: int) -> None:
-            _transpose(
-                self.store,
-                self.places[block * LANES : (block + 16) * LANES],
-                out[block : block + 16],
-            )
+            places = self.places[block * LANES : (block + 16) * LANES]
+            _transpose(self.store, places, out[block : block + 16])
 
         spread(fill, range(0, len(out), 16), threads)
         return out
@@ -127,42 +126,48 @@ class Windows:
 
     def _evaluate(self, rule: Rule, features: Features, dtype: type) -> Array:
         cells = self.family.unpacked(features)[0].reshape(3, -1)
-        if cells.shape[1] > np.prod(self.family.cells):
-            cells, shape = (
-                np.indices(self.family.cells, np.int16).reshape(3, -1),
-                self.family.cells[1:],
-            )
+        _, rows, columns = self.family.cells
+        if cells.shape[1] > math.prod(self.family.cells):
+            cells = _every_cell(self.family)
         else:  # number the gathered cells along one row, and point the features at those
-            features, shape = features.copy(), (0, 0)
+            rows = columns = 0
+            features = features.copy()
             features[:, 2 : 3 * rule.reads : 3] = np.arange(cells.shape[1]).reshape(-1, rule.reads)
             features[:, 1 : 3 * rule.reads : 3] = 0
         blocks = max(1, 4096 // cells.shape[1])
         out: Array = np.empty((len(features), len(self)), dtype)
-        columns = np.empty((blocks, cells.shape[1], LANES), self.store.dtype)
+        gathered = np.empty((blocks, cells.shape[1], LANES), self.store.dtype)
         batch: Array = np.empty((len(features), blocks * LANES), dtype)
         for first in range(0, len(self), blocks * LANES):
             places = self.places[first : first + blocks * LANES]
-            used = columns[: -(-len(places) // LANES)]
+            used = gathered[: _blocks(len(places))]
             _gather(self.store, places, cells, used)
-            evaluator(rule)(used, features, *shape, batch)
+            evaluator(rule)(used, features, rows, columns, batch)
             out[:, first : first + len(places)] = batch[:, : len(places)]
         return out
 
 
+def _blocks(windows: int) -> int:
+    return math.ceil(windows / LANES)
+
+
+def _every_cell(family: Family) -> Integers:
+    return np.indices(family.cells, np.int16).reshape(3, -1)
+
+
 @kernel
 def _gather(source: Array, places: Integers, cells: Integers, out: Columns) -> None:
-    offsets, strides = np.empty(cells.shape[1], np.uint64), (np.uint32(0), np.uint32(0))
+    """Copy the windows' (3, n) `cells` into columns. Unsigned indices skip Numba's wraparound."""
+    offsets = np.empty(cells.shape[1], np.uint64)
+    to_plane = to_row = 0
     for i in range(len(out) * LANES):
         at = min(i, len(places) - 1)
-        if (places[at, 1], places[at, 2]) != strides:
-            strides = places[at, 1], places[at, 2]
+        if places[at, 1] != to_plane or places[at, 2] != to_row:
+            to_plane, to_row = np.int64(places[at, 1]), np.int64(places[at, 2])
             for k in range(len(offsets)):
-                offsets[k] = (
-                    cells[0, k] * np.int64(strides[0])
-                    + cells[1, k] * np.int64(strides[1])
-                    + cells[2, k]
-                )
-        start, block, lane = np.uint64(places[at, 0]), np.uint64(i >> 6), np.uint64(i & 63)
+                offsets[k] = cells[0, k] * to_plane + cells[1, k] * to_row + cells[2, k]
+        start = np.uint64(places[at, 0])
+        block, lane = np.uint64(i // LANES), np.uint64(i % LANES)
         for k in range(len(offsets)):
             out[block, k, lane] = source[start + offsets[k]]
 
@@ -170,7 +175,8 @@ def _gather(source: Array, places: Integers, cells: Integers, out: Columns) -> N
 @kernel
 def _transpose(source: Array, places: Integers, out: Columns) -> None:
     """For windows whose cells are contiguous. Six perfect shuffles turn 64 × 64 on its side."""
-    cells, square = out.shape[1], LANES * LANES
+    cells = out.shape[1]
+    square = LANES * LANES
     work = np.empty(2 * square, source.dtype)
     for block in range(len(out)):
         for first in range(0, cells, LANES):
@@ -181,9 +187,9 @@ def _transpose(source: Array, places: Integers, out: Columns) -> None:
             for turn in range(6):
                 here, there = turn % 2 * square, (turn + 1) % 2 * square
                 for row in range(0, square // 2, LANES):
-                    low, high = interleave(
-                        load(work, here + row), load(work, here + square // 2 + row)
-                    )
+                    upper = load(work, here + row)
+                    lower = load(work, here + square // 2 + row)
+                    low, high = interleave(upper, lower)
                     store(work, there + 2 * row, low)
                     store(work, there + 2 * row + LANES, high)
             for row in range(0, square, LANES):
@@ -192,14 +198,9 @@ def _transpose(source: Array, places: Integers, out: Columns) -> None:
 
 @kernel
 def _copy(
-    source: Array,
-    places: Integers,
-    target: Array,
-    slots: Integers,
-    planes: int,
-    rows: int,
-    columns: int,
+    source: Array, places: Integers, target: Array, slots: Integers, cells: tuple[int, int, int]
 ) -> None:
+    planes, rows, columns = cells
     for i in range(len(places)):
         for plane in range(planes):
             for row in range(rows):

@@ -199,3 +199,15 @@ def test_evaluate_prints_the_precision_at_the_models_threshold(run, annotated):
     matches = waldlab.evaluate(small.detector(), small.data()[1])
     wanted = matches.hits[matches.scores >= small.detector().threshold].mean()
     assert f", precision {wanted:.3f}, " in run("evaluate", "set", "--model", "model.json")[1]
+
+
+@pytest.mark.filterwarnings("ignore:.*multi-threaded.*fork")  # pytest's own threads
+def test_a_large_folder_gives_the_same_on_any_number_of_cores(run):
+    Path("many").mkdir()
+    for i in range(40):
+        Image.open("face.jpg").crop((i, 0, 250, 240 - i)).save(f"many/{i:02}.jpg")
+    Path("many/33.jpg").write_text("no photo")
+    alone = run("detect", "many", "--threads", "1")
+    assert run("detect", "many", "--threads", "2", "--draw", "d") == alone
+    assert len({row["image"] for row in rows(alone[1])}) == len(list(Path("d").iterdir())) == 39
+    assert alone[0] == 1 and "33.jpg" in alone[2][0]

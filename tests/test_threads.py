@@ -2,7 +2,7 @@ import time
 
 import pytest
 
-from waldlab.compiled import spread, streamed
+from waldlab.compiled import spread
 
 
 @pytest.mark.parametrize("threads", [1, 2, 5])
@@ -12,7 +12,6 @@ def test_results_keep_their_order_even_when_nested(threads):
         return sum(spread(abs, [i, -i], threads))
 
     assert spread(work, range(60), threads) == list(range(0, 120, 2))
-    assert list(streamed(work, range(60), threads)) == list(range(0, 120, 2))
 
 
 def test_an_error_in_any_thread_stops_the_rest():
