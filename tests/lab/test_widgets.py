@@ -1,3 +1,4 @@
+import gc
 import signal
 from datetime import datetime
 from io import BytesIO
@@ -158,6 +159,16 @@ def test_a_second_interrupt_does_not_wait():
     live.progress.observe(lambda _: [signal.raise_signal(signal.SIGINT) for _ in range(2)], "value")
     with pytest.raises(KeyboardInterrupt):
         live.run()
+
+
+def test_a_new_widget_leaves_no_full_collection_due():
+    rng = np.random.default_rng(0)
+    before = gc.get_stats()[-1]["collections"]
+    sliders = widgets.ThresholdSliders(*rng.integers(-99, 99, (2, 200, 10)).cumsum(2))
+    opened = gc.get_stats()[-1]["collections"]
+    for index in range(5):
+        sliders.alpha.index = index
+    assert before < opened == gc.get_stats()[-1]["collections"]
 
 
 def test_redrawing_leaves_nothing_behind(explorer):

@@ -13,6 +13,9 @@ FACE = "#0072B2"  # the positive class, and its acceptance threshold
 BACKGROUND = "#D55E00"  # the negative class, and its rejection threshold
 NEUTRAL = "#6B7280"  # undecided windows, guides and baselines
 SERIES = ("#009E73", "#CC79A7", "#222222", "#E69F00", "#56B4E9", "#7B3294")  # never a class
+CLASSES = {"faces": FACE, "background": BACKGROUND}
+
+_GREYS = 64  # of a PNG's 256 colours; faces show bands with fewer
 
 
 def use() -> None:
@@ -22,6 +25,8 @@ def use() -> None:
             "figure.figsize": (7.0, 3.4),
             "figure.dpi": 110,
             "figure.constrained_layout.use": True,
+            "figure.constrained_layout.h_pad": 0.06,
+            "figure.constrained_layout.wspace": 0.05,
             "font.size": 9.5,
             "axes.titlesize": 10.5,
             "axes.prop_cycle": cycler(color=SERIES),
@@ -39,16 +44,23 @@ def use() -> None:
 
 def png(figure: Figure) -> bytes:
     """The figure in a palette of 256 colours, which keeps notebooks small."""
-    full, small = BytesIO(), BytesIO()
-    figure.savefig(full, format="png", bbox_inches="tight", facecolor="white")
-    image = Image.open(full).convert("RGB")
-    reduced = image.quantize(192, Image.Quantize.MAXCOVERAGE, kmeans=50)
-    palette = np.resize(reduced.getpalette() or [], (256, 3))
-    # Faces show bands unless 64 of the colours are kept for greys.
-    palette[192:] = np.linspace(0, 255, 64)[:, None]
-    red, green, blue = np.moveaxis(np.asarray(image), 2, 0)
-    grey = (red == green) & (red == blue)
-    reduced = Image.fromarray(np.where(grey, 192 + red // 4, np.asarray(reduced)))
-    reduced.putpalette(palette.astype(np.uint8).tobytes())
-    reduced.save(small, "png", optimize=True)
+    exact = BytesIO()
+    figure.savefig(exact, format="png", bbox_inches="tight", facecolor="white")
+    small = BytesIO()
+    _with_palette(Image.open(exact).convert("RGB")).save(small, "png", optimize=True)
     return small.getvalue()
+
+
+def _with_palette(image: Image.Image) -> Image.Image:
+    """Grey pixels take the last entries of the palette, and the others share the rest."""
+    colours = 256 - _GREYS
+    coloured = image.quantize(colours, Image.Quantize.MAXCOVERAGE, kmeans=50)
+    palette = np.resize(coloured.getpalette() or [], (256, 3))
+    palette[colours:] = np.linspace(0, 255, _GREYS)[:, None]
+
+    red, green, blue = np.moveaxis(np.asarray(image), 2, 0)
+    is_grey = (red == green) & (red == blue)
+    grey_entries = colours + red // (256 // _GREYS)
+    reduced = Image.fromarray(np.where(is_grey, grey_entries, np.asarray(coloured)))
+    reduced.putpalette(palette.astype(np.uint8).tobytes())
+    return reduced

@@ -4,12 +4,15 @@ from collections.abc import Mapping
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.ticker import FormatStrFormatter, LogLocator
+from matplotlib.ticker import MaxNLocator
 
 from waldlab.arrays import Array, Floats
 from waldlab.lab import style
+from waldlab.lab.plots.shared import plain_log_ticks
 from waldlab.lab.sweeps.comparison import Arm, log_bound, roc
 from waldlab.lab.uncertainty import Estimate
+
+_SET_NAMES = {"mit_cmu": "MIT+CMU", "fddb": "FDDB", "held_out": "the held-out photos"}
 
 
 def band(ax: Axes, x: Array, by_seed: Floats, label: str) -> Axes:
@@ -20,14 +23,16 @@ def band(ax: Axes, x: Array, by_seed: Floats, label: str) -> Axes:
 
 
 def roc_bands(ax: Axes, arms: Mapping[str, Arm], test: str, one_sided: bool = False) -> Axes:
-    usual = next(iter(arms.values()))[0].scores[f"{test}/false_positives"]
+    """Each arm's ROC on one test set, around that set's usual counts of false positives."""
+    any_run = next(iter(arms.values()))[0]
+    usual = any_run.scores[f"{test}/false_positives"]
     counts = np.geomspace(max(usual.min() / 2, 1), 2 * usual.max() + 2, 80)
     for label, arm in arms.items():
         band(ax, counts, roc(arm, test, counts, one_sided), label)
-    ax.set(xscale="log", xlabel=f"false positives on {test}", ylabel="recall (%)")
-    ax.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
-    ax.xaxis.set_major_formatter(FormatStrFormatter("%d"))
-    ax.tick_params(which="minor", labelbottom=False)
+    ax.set(
+        xscale="log", xlabel=f"false positives on {_SET_NAMES.get(test, test)}", ylabel="recall (%)"
+    )
+    plain_log_ticks(ax.xaxis)
     ax.grid()
     ax.legend(loc="lower right")
     return ax
@@ -54,5 +59,7 @@ def error_bounds(ax: Axes, arms: Mapping[str, Arm], column: str) -> Axes:
         logs = np.array([log_bound(run, column)[:rounds] for run in arm])
         band(ax, np.arange(1, rounds + 1), logs / np.log(10), label)
     ax.set(xlabel="round", ylabel="log₁₀ of the product of Z")
+    ax.xaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10], integer=True))
+    ax.label_outer()
     ax.grid()
     return ax

@@ -10,7 +10,7 @@ from waldlab.lab import style
 def against_yaw(ax: Axes, yaws: Floats, values: Floats, label: str) -> Axes:
     """A dot for each face, moved a little sideways, since labels come in steps."""
     sideways = np.random.default_rng(0).uniform(-2.5, 2.5, len(yaws))
-    ax.plot(yaws + sideways, values, ".", color=style.FACE, ms=3, alpha=0.45, mew=0)
+    ax.plot(yaws + sideways, values, ".", color=style.FACE, ms=4, alpha=0.5, mew=0)
     reach = 15 * round(abs(yaws).max() / 15)
     ticks = range(-reach, reach + 1, 15 if reach <= 45 else 30)
     ax.set(xlabel="labelled yaw (°)", ylabel=label, xticks=ticks)

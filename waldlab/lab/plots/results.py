@@ -6,6 +6,7 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from waldlab.lab import style
+from waldlab.lab.plots.shared import picture
 from waldlab.lab.review import Mistake, Review
 from waldlab.learning.bootstrap import Record
 
@@ -20,9 +21,11 @@ def precision_recall(ax: Axes, review: Review, label: str | None = None) -> Axes
 
 
 def by_threshold(ax: Axes, review: Review) -> Axes:
-    curves = zip(review.matches.precision_recall(), ("precision", "recall"), strict=True)
-    for curve, name in curves:
-        ax.step(review.matches.thresholds[1:], curve[1:], where="post", label=name)
+    """Precision and recall at each threshold, with a line at the detector's own."""
+    precision, recall = review.matches.precision_recall()
+    thresholds = review.matches.thresholds[1:]  # the first keeps nothing
+    ax.step(thresholds, precision[1:], where="post", label="precision")
+    ax.step(thresholds, recall[1:], where="post", label="recall")
     ax.axvline(review.threshold, color=style.NEUTRAL, ls=":", label="default")
     ax.set(xlabel="threshold", ylabel="share", xlim=(0, None), ylim=(0, 1.02))
     ax.legend(loc="best", frameon=True, edgecolor="none")
@@ -31,14 +34,13 @@ def by_threshold(ax: Axes, review: Review) -> Axes:
 
 def rejections(ax: Axes, history: Sequence[Record]) -> Axes:
     """By round, the background that is left and the objects that are lost."""
-    rounds, objects, background = np.array(
-        [[r["round"], r["faces_rejected"], 1 - r["background_rejected"]] for r in history]
-    ).T
-    for shares, colour, name in (
-        (background, style.BACKGROUND, "background left"),
-        (objects, style.FACE, "objects lost"),
-    ):
-        if (seen := shares > 1e-12).any():
+    rounds = np.array([record["round"] for record in history])
+    left = np.array([1 - record["background_rejected"] for record in history])
+    lost = np.array([record["faces_rejected"] for record in history])
+    curves = (left, style.BACKGROUND, "background left"), (lost, style.FACE, "objects lost")
+    for shares, colour, name in curves:
+        seen = shares > 1e-12  # the axis is logarithmic
+        if seen.any():
             ax.plot(rounds[seen], shares[seen], color=colour, label=name)
     ax.set(xlabel="round", ylabel="share of windows", yscale="log")
     ax.legend(loc="upper right")
@@ -46,7 +48,5 @@ def rejections(ax: Axes, history: Sequence[Record]) -> Axes:
 
 
 def mistake(ax: Axes, mistake: Mistake) -> Axes:
-    ax.imshow(mistake.picture())
-    ax.set_title(f"{mistake.cause}\nscore {mistake.score:.0f}", fontsize=8)
-    ax.axis("off")
-    return ax
+    """A false alarm or a miss in its photo, under its cause and score."""
+    return picture(ax, mistake.picture(), f"{mistake.cause}\nscore {mistake.score:.0f}")

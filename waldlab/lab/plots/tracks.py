@@ -7,29 +7,32 @@ from matplotlib.axes import Axes
 from PIL import Image, ImageDraw
 
 from waldlab.arrays import Boxes, Pixels
+from waldlab.lab.plots.shared import picture
 
 Tracks = Mapping[str, Boxes]  # a colour, and a box for each frame
 
 
 def tracked_frame(ax: Axes, frames: Pixels, tracks: Tracks, index: int) -> Axes:
-    ax.imshow(_drawn(frames, tracks, index))
-    ax.set_title(f"frame {index + 1}")
-    ax.set_axis_off()
-    return ax
+    return picture(ax, _drawn(frames, tracks, index), f"frame {index + 1}")
 
 
 def film(frames: Pixels, tracks: Tracks) -> bytes:
     """An animated PNG, which plays in a notebook and in the report without a kernel or script."""
-    pictures, file = [_drawn(frames, tracks, index) for index in range(len(frames))], BytesIO()
+    pictures = [_drawn(frames, tracks, index) for index in range(len(frames))]
     palette = pictures[len(pictures) // 2].quantize(20, Image.Quantize.MAXCOVERAGE)
     first, *rest = (own.quantize(palette=palette, dither=Image.Dither.NONE) for own in pictures)
+    file = BytesIO()
     first.save(file, "png", save_all=True, append_images=rest, duration=100, loop=0)
     return file.getvalue()
 
 
 def _drawn(frames: Pixels, tracks: Tracks, index: int) -> Image.Image:
-    picture = Image.fromarray(frames[index]).convert("RGB")
-    for gap, (colour, boxes) in enumerate(tracks.items()):
-        x, y, width, height = boxes[index] + [-2 * gap, -2 * gap, 4 * gap, 4 * gap]
-        ImageDraw.Draw(picture).rectangle((x - 1, y - 1, x + width, y + height), None, colour, 2)
-    return picture.resize((2 * picture.width, 2 * picture.height), Image.Resampling.NEAREST)
+    """The frame at twice its size. Each track's box is a little larger, so that none is hidden."""
+    image = Image.fromarray(frames[index]).convert("RGB")
+    pen = ImageDraw.Draw(image)
+    for number, (colour, boxes) in enumerate(tracks.items()):
+        x, y, width, height = boxes[index]
+        gap = 2 * number
+        corners = x - gap - 1, y - gap - 1, x + width + gap, y + height + gap
+        pen.rectangle(corners, outline=colour, width=2)
+    return image.resize((2 * image.width, 2 * image.height), Image.Resampling.NEAREST)

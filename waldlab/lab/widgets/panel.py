@@ -1,5 +1,6 @@
 """What the widgets share: controls above one figure, which is redrawn in place."""
 
+import gc
 from collections.abc import Iterator
 from contextlib import contextmanager
 from io import BytesIO
@@ -11,12 +12,12 @@ import traitlets
 from matplotlib.axes import Axes
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
-from matplotlib.ticker import NullLocator, StrMethodFormatter
 from PIL import Image
 
 from waldlab.errors import InputError
 
-WIDTH, DPI = 8.2, 110  # inches, and pixels to one
+WIDTH = 8.2  # inches
+DPI = 110
 SNUG = {"description_width": "initial"}
 
 
@@ -64,7 +65,8 @@ class Panel(ipywidgets.VBox):
         self._canvas = FigureCanvasAgg(self.figure)
         self._title = self.figure.text(0.5, 1 - 0.1 / height, "", ha="center", va="top")
         self._title.set(fontsize=10.5, parse_math=False)
-        self.picture, self.problem = Picture(), ipywidgets.Label(style={"text_color": "#B91C1C"})
+        self.picture = Picture()
+        self.problem = ipywidgets.Label(style={"text_color": "#B91C1C"})
         self.kept: list[Axes] = []  # axes that are drawn once, such as a colour bar
         self._changing = False
         self.picture.on_msg(self._clicked)
@@ -84,10 +86,15 @@ class Panel(ipywidgets.VBox):
         """The figure as it stands, for `Chapter.widget`."""
         return self.figure
 
-    def axes(self, left: float, bottom: float, width: float, height: float) -> Axes:
+    def axes(
+        self, left: float, bottom: float, width: float, height: float, title: str = ""
+    ) -> Axes:
         """New axes, placed in inches."""
         across, down = self.figure.get_size_inches()
-        return self.figure.add_axes((left / across, bottom / down, width / across, height / down))
+        ax = self.figure.add_axes((left / across, bottom / down, width / across, height / down))
+        # A title at a fixed height spares Matplotlib measuring the axes at every draw.
+        ax.set_title(title, y=1, fontsize=9.5)
+        return ax
 
     def arrange(self, *controls: Any) -> None:
         """Put the controls above the picture, and redraw whenever one of them changes."""
@@ -97,6 +104,9 @@ class Panel(ipywidgets.VBox):
         self.layout.max_width = f"{round(WIDTH * DPI) + 8}px"
         self.children = [row, self.picture, self.problem]
         self.refresh()
+        # What imports and Numba leave in memory makes a full collection due, which takes longer
+        # than a move. Moves add too little to bring on the next one, so have it done with now.
+        gc.collect()
 
     def changed(self, control: Any) -> None:
         """Do what a control's new value calls for, before the figure is drawn."""
@@ -119,14 +129,18 @@ class Panel(ipywidgets.VBox):
             for artist in [*ax.lines, *ax.patches, *ax.collections, *ax.images, *ax.texts]:
                 artist.remove()
         self._title.set_text(self.draw())
-        self._canvas.draw()
-        png = BytesIO()
-        frame = Image.frombuffer(
-            "RGBA", self._canvas.get_width_height(), self._canvas.buffer_rgba()
-        )
-        frame.convert("RGB").save(png, "png", compress_level=1)
+        png = self._rendered()
         with self.picture.hold_sync():
-            self.picture.alt, self.picture.png = self.summary, png.getvalue()
+            self.picture.alt = self.summary
+            self.picture.png = png
+
+    def _rendered(self) -> bytes:
+        self._canvas.draw()
+        size = self._canvas.get_width_height()
+        frame = Image.frombuffer("RGBA", size, self._canvas.buffer_rgba())
+        png = BytesIO()
+        frame.convert("RGB").save(png, "png", compress_level=1)
+        return png.getvalue()
 
     def _moved(self, change: Any) -> None:
         if not self._changing:
@@ -141,10 +155,9 @@ class Panel(ipywidgets.VBox):
                     self.click(ax, *ax.transData.inverted().transform(point))
 
 
-def titled(ax: Axes, title: str) -> Axes:
-    """A title at a fixed height, which spares Matplotlib measuring the axes at every draw."""
-    ax.set_title(title, y=1, fontsize=9.5)
-    return ax
+def note(ax: Axes, height: float, words: str, colour: str, left: float = 0.03) -> None:
+    """Coloured words in place of a legend, which is slow to draw. Places are shares of the axes."""
+    ax.text(left, height, words, color=colour, transform=ax.transAxes)
 
 
 def show_image(ax: Axes, pixels: Any, shape: tuple[int, ...] | None = None) -> None:
@@ -157,10 +170,3 @@ def show_image(ax: Axes, pixels: Any, shape: tuple[int, ...] | None = None) -> N
     ax.imshow(image.convert("RGBA"), extent=(0, width, height, 0), interpolation="nearest")
     ax.set(xlim=(0, width), ylim=(height, 0))
     ax.set_axis_off()
-
-
-def logarithmic(axis: Any, ticks: Any) -> None:
-    """Plain numbers on a logarithmic axis: its default formulas are slow to typeset."""
-    axis.set_ticks(ticks)
-    axis.set_major_formatter(StrMethodFormatter("{x:g}"))
-    axis.set_minor_locator(NullLocator())

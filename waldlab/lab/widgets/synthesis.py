@@ -7,15 +7,16 @@ import numpy as np
 
 from waldlab.datasets import Dataset
 from waldlab.datasets.objects import Objects
-from waldlab.datasets.synthesis import Frame, Synthesis, plan
+from waldlab.datasets.synthesis import Copies, Frame, Synthesis, plan
 from waldlab.datasets.wear import worn
 from waldlab.errors import InputError
 from waldlab.lab import style
-from waldlab.lab.widgets.panel import SNUG, Panel, show_image, titled
+from waldlab.lab.widgets.panel import SNUG, Panel, show_image
 
 ROWS, COLUMNS = 4, 7
 FRAME = Frame()
 MOST_OBJECTS = 200
+SLIDER_LOOK = {"style": {"description_width": "55px"}, "layout": {"width": "280px"}}
 # Each setting's largest value and step.
 SLIDERS = {
     "roll": (30, 0.5),
@@ -33,32 +34,18 @@ class SynthesisPlayground(Panel):
 
     def __init__(self, dataset: Dataset, synthesis: Synthesis | None = None) -> None:
         super().__init__(3.0)
-        self._dataset, self._objects = dataset, Objects.of(dataset)[:MOST_OBJECTS]
+        self._dataset = dataset
+        self._objects = Objects.of(dataset)[:MOST_OBJECTS]
         if not len(self._objects):
             raise InputError(f"{dataset.name} has no labelled objects")
-        self._start = start = synthesis or Synthesis()
-        look = {"style": {"description_width": "55px"}, "layout": {"width": "280px"}}
-        self.which = ipywidgets.IntSlider(1, 1, len(self._objects), description="object", **look)
-        self.controls = {
-            name: ipywidgets.FloatSlider(
-                value, min=0, max=max(most, value), step=step, description=name, **look
-            )
-            for name, (most, step) in SLIDERS.items()
-            if isinstance(value := getattr(start, name), int | float)  # a fitted law has no slider
-        }
-        self.controls["normalisation"] = ipywidgets.Dropdown(
-            options=["none", "rotation", "affine"],
-            value=start.normalisation,
-            description="normalisation",
-            style=SNUG,
-            layout={"width": "185px"},
+        self._start = synthesis or Synthesis()
+        self.which = ipywidgets.IntSlider(
+            1, min=1, max=len(self._objects), description="object", **SLIDER_LOOK
         )
-        self.controls["mirror"] = ipywidgets.Checkbox(
-            start.mirror, description="mirror", indent=False, layout={"width": "80px"}
-        )
-        self._photo_ax = titled(self.axes(0.1, 0.1, 2.25, 2.25), "where the copies are cut")
-        self._copies_ax = titled(self.axes(2.5, 0.1, 4.0, 2.25), f"{ROWS * COLUMNS} copies")
-        self._mean_ax = titled(self.axes(6.65, 0.5, 1.45, 1.45), "their average")
+        self.controls = _controls(self._start)
+        self._photo_ax = self.axes(0.1, 0.1, 2.25, 2.25, "where the copies are cut")
+        self._copies_ax = self.axes(2.5, 0.1, 4.0, 2.25, f"{ROWS * COLUMNS} copies")
+        self._mean_ax = self.axes(6.65, 0.5, 1.45, 1.45, "their average")
         self.arrange(self.which, *self.controls.values())
 
     @property
@@ -67,25 +54,14 @@ class SynthesisPlayground(Panel):
 
     def draw(self) -> str:
         # The same draws every time, so that a slider changes each copy gradually.
-        count, rng = ROWS * COLUMNS, np.random.default_rng(0)
-        synthesis, first = replace(self.synthesis, copies=count), (self.which.value - 1) * count
+        rng = np.random.default_rng(0)
+        count = ROWS * COLUMNS
+        synthesis = replace(self.synthesis, copies=count)
+        first = (self.which.value - 1) * count
         copies = plan(self._objects, synthesis, FRAME, rng)[first : first + count]
         self.patches = worn(copies.patches(self._dataset, synthesis.cap), synthesis, rng)
 
-        pixels = self._dataset.photos[copies.objects.photos[0]].pixels()
-        x, y, width, height = copies.objects.boxes[0]
-        reach = 1.1 * max(width, height)
-        left, top = max(int(x + width / 2 - reach), 0), max(int(y + height / 2 - reach), 0)
-        show_image(self._photo_ax, pixels[top : top + int(2 * reach), left : left + int(2 * reach)])
-        corners = np.array([[0, 1, 1, 0, 0], [0, 0, 1, 1, 0], [1] * 5]) * [
-            [FRAME.width],
-            [FRAME.height],
-            [1],
-        ]
-        outlines = np.pad(copies.maps @ corners, [(0, 0), (0, 0), (0, 1)], constant_values=np.nan)
-        xs, ys = outlines[:, 0].ravel() - left, outlines[:, 1].ravel() - top
-        self._photo_ax.plot(xs, ys, color=style.SERIES[3], lw=0.6, alpha=0.8)
-
+        self._draw_outlines(copies)
         framed = np.pad(self.patches, [(0, 0), (1, 1), (1, 1)], constant_values=255)
         show_image(self._copies_ax, np.block([list(row) for row in np.split(framed, ROWS)]))
         show_image(self._mean_ax, self.patches.mean(0).round().astype(np.uint8))
@@ -93,3 +69,40 @@ class SynthesisPlayground(Panel):
             f"Copies of object {self.which.value} differ from their average by "
             f"{self.patches.std(0).mean():.1f} grey levels."
         )
+
+    def _draw_outlines(self, copies: Copies) -> None:
+        """The photo around the object, with the edge of each copy's window."""
+        pixels = self._dataset.photos[copies.objects.photos[0]].pixels()
+        x, y, width, height = copies.objects.boxes[0]
+        side = int(2.2 * max(width, height))
+        left = max(int(x + (width - side) / 2), 0)
+        top = max(int(y + (height - side) / 2), 0)
+        show_image(self._photo_ax, pixels[top : top + side, left : left + side])
+
+        right, bottom = FRAME.width, FRAME.height
+        corners = np.array([[0, right, right, 0, 0], [0, 0, bottom, bottom, 0], [1, 1, 1, 1, 1]])
+        outlines = copies.maps @ corners  # (copies, x and y, corners)
+        xs, ys = outlines.transpose(1, 2, 0)
+        self._photo_ax.plot(xs - left, ys - top, color=style.SERIES[3], lw=0.6, alpha=0.8)
+
+
+def _controls(start: Synthesis) -> dict[str, ipywidgets.ValueWidget]:
+    """A control for each setting, by its name."""
+    controls = {}
+    for name, (most, step) in SLIDERS.items():
+        value = getattr(start, name)
+        if isinstance(value, int | float):  # a fitted law has no slider
+            controls[name] = ipywidgets.FloatSlider(
+                value, min=0, max=max(most, value), step=step, description=name, **SLIDER_LOOK
+            )
+    controls["normalisation"] = ipywidgets.Dropdown(
+        options=["none", "rotation", "affine"],
+        value=start.normalisation,
+        description="normalisation",
+        style=SNUG,
+        layout={"width": "185px"},
+    )
+    controls["mirror"] = ipywidgets.Checkbox(
+        start.mirror, description="mirror", indent=False, layout={"width": "80px"}
+    )
+    return controls

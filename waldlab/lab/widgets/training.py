@@ -13,7 +13,8 @@ import traitlets
 
 from waldlab.detection import Detector
 from waldlab.lab import style
-from waldlab.lab.widgets.panel import Panel, logarithmic, titled
+from waldlab.lab.plots.shared import plain_log_ticks
+from waldlab.lab.widgets.panel import Panel, note
 from waldlab.learning import Training
 
 PAUSE = 0.7  # seconds between frames, so that drawing takes little from training
@@ -47,24 +48,26 @@ class LiveTraining(Panel):
 
     def __init__(self, training: Training) -> None:
         super().__init__(2.9)
-        self.training, self._stopping = training, False
-        config = training.bootstrap.config
-        self.stop, self.progress = StopButton(), ipywidgets.IntProgress(0, max=config.rounds)
-        self._z_ax, self._background_ax, self._faces_ax = axes = [
-            titled(self.axes(0.5 + 2.78 * i, 0.5, 1.98, 1.75), title)
-            for i, title in enumerate(
-                ("Z of each weak classifier", "background not rejected, %", "faces lost, %")
-            )
-        ]
-        for ax in axes:
+        self.training = training
+        self._stopping = False
+        self.stop = StopButton()
+        self.progress = ipywidgets.IntProgress(0, max=training.bootstrap.config.rounds)
+
+        self._z_ax = self.axes(0.45, 0.5, 1.95, 1.75, "Z of each weak classifier")
+        self._background_ax = self.axes(3.3, 0.5, 1.95, 1.75, "background not rejected, %")
+        self._faces_ax = self.axes(6.0, 0.5, 1.95, 1.75, "faces lost, %")
+        for ax in self.figure.axes:
             ax.set_xlabel("round")
-        self._background_ax.set_yscale("log")
+        self._z_ax.set_ylim(0.3, 1.3)
+        self._background_ax.set(yscale="log", ylim=(0.0001, 200))
+        plain_log_ticks(self._background_ax.yaxis, [100, 1, 0.01, 0.0001])
         self.arrange(self.stop, self.progress)
         self.progress.unobserve(self._moved, "value")
 
     def run(self) -> Detector:
         """Train until the end or a stop. Running again goes on from there."""
-        self._stopping, drawn = False, time.monotonic()
+        self._stopping = False
+        drawn = time.monotonic()
         with self._interruptible():
             self.stop.active = True
             try:
@@ -99,34 +102,33 @@ class LiveTraining(Panel):
 
     def draw(self) -> str:
         run = self.training.bootstrap
-        rounds = [record["round"] for record in run.history]
+        rounds = self._column("round")
         # The axes grow in rare steps, so that the curves stay both large and still.
-        end = min(run.config.rounds, 100 * 2 ** (max(len(rounds) - 1, 0) // 100).bit_length())
+        end = 100
+        while end < len(rounds):
+            end *= 2
         for ax in self.figure.axes:
-            ax.set_xlim(0, end)
-        for name, words, colour, place in (
-            ("z_training", "training set", style.SERIES[0], 0.14),
-            ("z_ratio", "ratio set", style.SERIES[1], 0.04),
-        ):
-            self._z_ax.plot(rounds, [record[name] for record in run.history], color=colour, lw=1.2)
-            self._z_ax.text(
-                0.97, place, words, color=colour, ha="right", transform=self._z_ax.transAxes
-            )
-        self._z_ax.set_ylim(0.3, 1.3)
+            ax.set_xlim(0, min(end, run.config.rounds))
 
-        left = [100.0, *(100 * (1 - record["background_rejected"]) for record in run.history)]
+        self._z_ax.plot(rounds, self._column("z_training"), color=style.SERIES[0], lw=1.2)
+        self._z_ax.plot(rounds, self._column("z_ratio"), color=style.SERIES[1], lw=1.2)
+        note(self._z_ax, 0.14, "training set", style.SERIES[0], left=0.55)
+        note(self._z_ax, 0.04, "ratio set", style.SERIES[1], left=0.55)
+
+        left = [100 * (1 - share) for share in [0, *self._column("background_rejected")]]
         self._background_ax.plot([0, *rounds], left, color=style.BACKGROUND)
-        logarithmic(self._background_ax.yaxis, [100, 1, 0.01, 0.0001])
-        self._background_ax.set_ylim(0.0001, 200)
 
-        lost = [0.0, *(100 * record["faces_rejected"] for record in run.history)]
+        lost = [100 * share for share in [0, *self._column("faces_rejected")]]
         allowed = 100 * run.config.alpha
         self._faces_ax.plot([0, *rounds], lost, color=style.FACE)
         self._faces_ax.axhline(allowed, color=style.NEUTRAL, ls="--", lw=1)
-        self._faces_ax.text(0.02 * end, allowed, "α", color=style.NEUTRAL, va="bottom")
+        self._faces_ax.text(0, allowed, " α", color=style.NEUTRAL, va="bottom")
         self._faces_ax.set_ylim(0, 1.25 * max(allowed, lost[-1], 0.1))
 
         state = f"Round {len(rounds)} of {run.config.rounds}"
         if run.stopped:
             return f"{state}: {run.stopped}."
         return f"{state}: stopped, and the rounds so far are kept." if self._stopping else state
+
+    def _column(self, name: str) -> list[float]:
+        return [record[name] for record in self.training.bootstrap.history]
