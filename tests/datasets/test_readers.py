@@ -290,6 +290,14 @@ def test_another_machines_paths_are_matched_by_their_endings(tmp_path):
         load_dataset(tmp_path)
 
 
+def test_each_clips_labels_go_to_its_own_frames(tmp_path):
+    clips = {"1/2": 10, "2/1": 20, "2/10": 30}
+    for clip, x in clips.items():
+        save_set(cvat, tmp_path / clip, {"frame.png": [("cat", x, 0, 9, 9)]})
+    expected = {f"{clip}/images/frame.png": [[x, 0, 9, 9]] for clip, x in clips.items()}
+    assert boxes(load_dataset(tmp_path)) == expected
+
+
 def test_a_list_of_photos_picks_a_part(tmp_path):
     save_set(voc, tmp_path, LABELS)
     write(tmp_path / "ImageSets/Main/val.txt", "a.1\n")

@@ -3,6 +3,7 @@
 import os
 import re
 import sys
+from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Sequence
 from functools import cached_property
@@ -145,7 +146,8 @@ def _endings_to_try(annotation: Annotation, spelt: PurePosixPath) -> list[_Key]:
 
 
 def _likeliest(photos: list[Path], ending: int, file: Path) -> _Match:
-    """Of photos with the same ending: for instances_val.json, the one in val/."""
+    """Of photos with one ending, that below the file's folder, or in val/ for labels_val.json."""
+    photos = _below(file.parent, photos) or photos
     words = {*file.parts, *re.split(r"[\W_]", str(file))}
     hints = [len(words.intersection(photo.parts[:-1])) for photo in photos]
     most = max(hints)
@@ -153,3 +155,13 @@ def _likeliest(photos: list[Path], ending: int, file: Path) -> _Match:
     if rivals:
         raise InputError(f"{file}: its photo could be {first} or {rivals[0]}")
     return _Match(ending, most, first)
+
+
+def _below(folder: Path, paths: list[Path]) -> list[Path]:
+    """By bisection of sorted `paths`, as each of a thousand clips may have its own 1.jpg."""
+
+    def start(path: Path) -> tuple[str, ...]:
+        return path.parts[: len(folder.parts)]
+
+    first = bisect_left(paths, folder.parts, key=start)
+    return paths[first : bisect_right(paths, folder.parts, key=start)]
