@@ -7,13 +7,13 @@ import sys
 import tempfile
 from functools import partial
 from pathlib import Path
-from timeit import repeat
+from timeit import repeat, timeit
 
 import numpy as np
 from PIL import Image
 
 import waldlab
-from waldlab.datasets import image_files, require
+from waldlab.datasets import image_files, read_grey, require
 from waldlab.datasets.objects import Objects
 from waldlab.datasets.synthesis import Frame, plan
 from waldlab.learning.alignment import most_confident
@@ -53,8 +53,29 @@ def mosaic(photos, height, width):
     return np.ascontiguousarray(np.vstack(rows)[:height, :width])
 
 
+def ratios(files, folder):
+    """The command on two cores, taking turns with three ways to do the same on one."""
+    detect = waldlab.Detector.load().detect
+    detect(files[0])
+
+    def command(threads):
+        return process(*COMMAND, "detect", folder, "--threads", threads, times=1)[0]
+
+    def loop(read):
+        return timeit(lambda: [detect(read(file)) for file in files], number=1)
+
+    def plain(file):
+        return np.array(Image.open(file).convert("L"))
+
+    turns = np.array([[command(2), loop(plain), loop(read_grey), command(1)] for _ in range(7)])
+    yield "`detect`, 2,000 JPEGs, two cores", f"{np.median(turns[:, 0]):.2f} s", ""
+    names = "a warm loop with Pillow's `convert`", "one with `read_grey`", "`--threads 1`"
+    for name, alone in zip(names, turns.T[1:], strict=True):
+        yield f"the same, over {name}", f"{np.median(turns[:, 0] / alone):.2f}", "0.6"
+
+
 def commands(data, photos, folder):
-    detector, files = waldlab.Detector.load(), image_files([data / "fddb", data / SETS[2]])[:2000]
+    files = image_files([data / "fddb", data / "caltech_web_faces"])[:2000]
     yield "`import waldlab`", f"{process(sys.executable, '-c', 'import waldlab')[0]:.2f} s", ""
     yield "`waldlab --help`", f"{process(*COMMAND, '--help')[0]:.2f} s", "0.3 s"
     one = *COMMAND, "detect", files[0]
@@ -66,14 +87,10 @@ def commands(data, photos, folder):
         link = folder / "photos" / str(i // 200) / f"{i}.jpg"
         link.parent.mkdir(parents=True, exist_ok=True)
         link.symlink_to(file.resolve())
-    serial = seconds(
-        lambda: [detector.detect(np.array(Image.open(f).convert("L"))) for f in files], 1
-    )
-    took, peak = process(*COMMAND, "detect", folder / "photos", "--threads", 2)
-    few = process(*COMMAND, "detect", folder / "photos/0", "--threads", 2)[1]
-    measured = f"{took:.1f} s: {took / serial:.2f} of decoding and detecting on one thread"
-    yield "`detect`, 2,000 JPEGs, two threads", measured, "0.6"
-    yield "its memory", f"{peak:.0f} MB; {few:.0f} MB for 200", "flat"
+    yield from ratios(files, folder / "photos")
+    peak = process(*COMMAND, "detect", folder / "photos", "--threads", 2, times=1)[1]
+    few = process(*COMMAND, "detect", folder / "photos/0", "--threads", 2, times=1)[1]
+    yield "its largest process", f"{peak:.0f} MB; {few:.0f} MB for 200", "flat"
 
     Image.fromarray(mosaic(photos, 6000, 8000)).convert("RGB").save(folder / "large.jpg")
     took, peak = process(*COMMAND, "detect", folder / "large.jpg", times=1)

@@ -95,8 +95,8 @@ def _pooled(windows: Floats, leaders: Integers) -> Floats:
             members[group] += 1
             if members[group] <= BEST_WINDOWS:
                 scores[group] += score
-    for group in range(count):
+    for i in range(count):
         for k in range(windows.shape[1]):
-            merged[group, k] /= weights[group]
-        merged[group, SCORE] = scores[group]
+            merged[i, k] /= weights[i]
+        merged[i, SCORE] = scores[i]
     return merged

@@ -112,8 +112,8 @@ def _scanner(rule: Rule) -> Any:
 def _offsets(cells: Integers, height: int, width: int) -> Integers:
     """How far each cell that a feature reads lies from its window's first, in the flat planes."""
     offsets = np.empty(cells.shape[1:], np.int32)
-    for t in range(offsets.shape[0]):
-        for k in range(offsets.shape[1]):
+    for t in range(cells.shape[1]):
+        for k in range(cells.shape[2]):
             plane, row, column = cells[0, t, k], cells[1, t, k], cells[2, t, k]
             offsets[t, k] = (plane * height + row) * width + column
     return offsets

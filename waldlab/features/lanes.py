@@ -80,9 +80,8 @@ def _define(name: Any, emit: Emit, *, at_least: Any = np.uint8, test: bool = Fal
 
     def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         kind = _common(*signature.args, at_least=at_least)
-        a, b = (
-            converted(builder, *pair, kind) for pair in zip(values, signature.args, strict=True)
-        )
+        a = converted(builder, values[0], signature.args[0], kind)
+        b = converted(builder, values[1], signature.args[1], kind)
         return emit(builder, kind.signed, a, b)
 
     type_callable(name)(lambda context: typer)

@@ -159,7 +159,7 @@ def _every_cell(family: Family) -> Integers:
 def _gather(source: Array, places: Integers, cells: Integers, out: Columns) -> None:
     """Copy the windows' (3, n) `cells` into columns. Unsigned indices skip Numba's wraparound."""
     offsets = np.empty(cells.shape[1], np.uint64)
-    to_plane = to_row = 0
+    to_plane = to_row = np.int64(0)
     for i in range(len(out) * LANES):
         at = min(i, len(places) - 1)
         if places[at, 1] != to_plane or places[at, 2] != to_row:
