@@ -85,7 +85,7 @@ class Matches:
         """The lowest score to keep (score >= threshold) within this rate of false positives."""
         allowed = false_positives_per_photo * len(self.objects)
         point = self.roc()[0].searchsorted(allowed, "right") - 1
-        if point == 0 and len(self.scores):
+        if point == 0 and len(self.scores):  # keep nothing, by a threshold that can be stored
             return float(np.nextafter(np.float32(self.scores[0]), np.float32(np.inf)))
         return float(self.thresholds[point])
 
@@ -123,24 +123,34 @@ def match(dataset: Dataset, found: Sequence[Found], fit_convention: bool | None 
         raise InputError(f"{dataset.name} has {len(dataset)} photos, but {len(found)} results")
     if fit_convention is None:
         fit_convention = dataset.layout in ("fddb", "mit_cmu")
-    scores = [np.asarray(result.scores, float).reshape(-1) for result in found]
-    boxes = [
-        np.asarray(result.boxes, float).reshape(-1, 4)[np.argsort(-own, kind="stable")]
-        for result, own in zip(found, scores, strict=True)
-    ]
+    ranked = [_ranked(result) for result in found]
     if fit_convention:
-        shift, stretch = box_convention(dataset, boxes)
-        boxes = [redrawn(own, shift, stretch) for own in boxes]
+        shift, stretch = box_convention(dataset, [boxes for boxes, _ in ranked])
 
     rows = [np.empty((0, 3))]
-    for index, (photo, own) in enumerate(zip(dataset.photos, boxes, strict=True)):
-        hits = claims(photo, own) >= 0
-        verdicts = np.column_stack([np.sort(scores[index])[::-1], hits, np.full(len(own), index)])
-        rows.append(verdicts[hits | ~unjudged(photo, own)])
+    for index, photo in enumerate(dataset.photos):
+        boxes, scores = ranked[index]
+        if fit_convention:
+            boxes = redrawn(boxes, shift, stretch)
+        hits = claims(photo, boxes) >= 0
+        judged = hits | ~unjudged(photo, boxes)
+        rows.append(np.column_stack([scores, hits, np.full(len(boxes), index)])[judged])
     table = np.concatenate(rows)
-    score, hit, photo_index = table[np.argsort(-table[:, 0], kind="stable")].T
-    objects = np.array([len(photo.boxes) for photo in dataset.photos], np.int32)
-    return Matches(score.copy(), hit.astype(bool), photo_index.astype(np.int32), objects)
+    table = table[np.argsort(-table[:, 0], kind="stable")]
+    return Matches(
+        scores=table[:, 0].copy(),
+        hits=table[:, 1].astype(bool),
+        photos=table[:, 2].astype(np.int32),
+        objects=np.array([len(photo.boxes) for photo in dataset.photos], np.int32),
+    )
+
+
+def _ranked(found: Found) -> tuple[Boxes, Floats]:
+    """The boxes and scores as arrays, best first."""
+    boxes = np.asarray(found.boxes, float).reshape(-1, 4)
+    scores = np.asarray(found.scores, float).reshape(-1)
+    order = np.argsort(-scores, kind="stable")
+    return boxes[order], scores[order]
 
 
 def claims(photo: Photo, boxes: Boxes) -> Integers:
@@ -173,8 +183,10 @@ def box_convention(dataset: Dataset, boxes: Sequence[Boxes]) -> tuple[Floats, Fl
     pairs = []
     for photo, own in zip(dataset.photos, boxes, strict=True):
         near = _overlaps(photo, own) > NEAR_OVERLAP
-        if (seen := near.any(0)).any():
-            pairs.append([own[near.argmax(0)[seen]], photo.boxes[seen]])
+        seen = near.any(0)
+        if seen.any():
+            first_near = near.argmax(0)[seen]
+            pairs.append([own[first_near], photo.boxes[seen]])
     if not pairs:
         return np.zeros(2), np.ones(2)
     return convention(*np.concatenate(pairs, axis=1))
@@ -182,7 +194,8 @@ def box_convention(dataset: Dataset, boxes: Sequence[Boxes]) -> tuple[Floats, Fl
 
 def _overlaps(photo: Photo, boxes: Boxes) -> Floats:
     """Intersection over union of each box with each object, which may be an ellipse."""
-    shared, sizes = intersections(boxes, photo.boxes), areas(photo.boxes)
+    shared = intersections(boxes, photo.boxes)
+    sizes = areas(photo.boxes)
     if photo.ellipses is not None:
         box, face = np.nonzero(shared)
         shared[box, face] = _inside_ellipses(boxes[box], photo.ellipses[face])
@@ -197,7 +210,8 @@ def _inside_ellipses(boxes: Boxes, ellipses: Floats) -> Floats:
     right, bottom = left + boxes[:, 2:3], top + boxes[:, 3:]
     # The ellipse is the unit disc under x = width * u + shear * v, y = height * v.
     height = np.hypot(major * np.sin(angle), minor * np.cos(angle))
-    width, shear = major * minor / height, (major**2 - minor**2) * np.sin(2 * angle) / (2 * height)
+    width = major * minor / height
+    shear = (major**2 - minor**2) * np.sin(2 * angle) / (2 * height)
     first, last = (top / height).clip(-1, 1), (bottom / height).clip(-1, 1)
     v = first + (last - first) * (np.arange(_CHORDS) + 0.5) / _CHORDS
     half = width * np.sqrt(1 - v**2)

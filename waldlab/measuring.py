@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from waldlab.arrays import Integers, Pixels
+from waldlab.arrays import Integers
 from waldlab.compiled import spread
 from waldlab.datasets.annotated import Dataset, Photo
 from waldlab.datasets.objects import Objects
@@ -41,11 +41,12 @@ def evaluate(detector: Detector, dataset: Dataset, threads: int = 1) -> Matches:
 
 def crops(detector: Detector, dataset: Dataset) -> tuple[Windows, Copies]:
     """For each labelled object, the one window that has the detector's box on it."""
-    family, (x, y, width, height) = detector.classifier.family, detector.box
+    family = detector.classifier.family
+    x, y, width, height = detector.box
     frame = Frame(family.width, family.height)
-    copies = plan(Objects.of(dataset), Synthesis.off(), frame, np.random.default_rng(0))
-    copies = copies.moved(np.zeros(2), np.sqrt(frame.area / (width * height)))
-    copies = copies.moved(frame.centre - [x + width / 2, y + height / 2])
+    filling = plan(Objects.of(dataset), Synthesis.off(), frame, np.random.default_rng(0))
+    centred = filling.moved(np.zeros(2), scales=np.sqrt(frame.area / (width * height)))
+    copies = centred.moved(frame.centre - [x + width / 2, y + height / 2])
     return Windows.of_patches(family, copies.patches(dataset)), copies
 
 
@@ -62,48 +63,63 @@ def thesis_table(
     24 px at scale step 1.25 in the photos of `background`, which must show no face.
     """
     classifier = detector.classifier
-    search = replace(detector.search, min_size=24, max_size=None, scale_step=1.25, overhang=0)
+    on_faces = _Stops(len(classifier))
+    decisions = classifier.decide(crops(detector, faces)[0])
+    on_faces.add(decisions.rounds, decisions.verdicts)
+    on_background = _background_stops(detector, background, threads)
 
-    def stops(rounds: Integers, verdicts: Integers) -> Integers:
-        """(3, T + 1): how many windows got each verdict in each round."""
-        cells = (verdicts - REJECTED).astype(int) * (len(classifier) + 1) + rounds
-        return np.bincount(cells, minlength=3 * (len(classifier) + 1)).reshape(3, -1)
-
-    def background_stops(pixels: Pixels) -> Integers:
-        pyramid = detector.pyramid(pixels, search)
-        scans = (
-            scan(classifier, pyramid.planes(t), t.rows, t.columns, rejected=True)
-            for t in pyramid.tiles
-        )
-        return sum((stops(found[:, ROUNDS], found[:, VERDICT]) for found in scans), 0 * of_faces)
-
-    of_faces = stops(*classifier.decide(crops(detector, faces)[0])[1:])
-    of_background = sum(
-        spread(lambda photo: background_stops(photo.pixels()), background.photos, threads)
-    )
     rows = []
     for length in [n for n in lengths if n <= len(classifier)] or [len(classifier)]:
-        fn, tp, face_speed, count = _until(of_faces, length)
-        tn, fp, background_speed, windows = _until(of_background, length)
-        rows.append(
-            {
-                "length": length,
-                "FN": fn / count,
-                "TP": tp / count,
-                "speed_faces": face_speed / count,
-            }
-            | {
-                "FP": fp,
-                "TN": tn / windows,
-                "speed_background": background_speed / windows,
-                "windows": windows,
-            }
-        )
+        row = {
+            "length": length,
+            "FN": on_faces.within(length, REJECTED) / on_faces.windows,
+            "TP": on_faces.within(length, ACCEPTED) / on_faces.windows,
+            "speed_faces": on_faces.speed(length),
+            "FP": on_background.within(length, ACCEPTED),
+            "TN": on_background.within(length, REJECTED) / on_background.windows,
+            "speed_background": on_background.speed(length),
+            "windows": on_background.windows,
+        }
+        rows.append(row)
     return rows
 
 
-def _until(stops: Any, length: int) -> tuple[int, int, int, int]:
-    """Windows rejected and accepted by round `length`, weak classifiers spent, and all windows."""
-    rejected, accepted = (stops[v - REJECTED, : length + 1].sum() for v in (REJECTED, ACCEPTED))
-    spent = stops.sum(0) @ np.arange(stops.shape[1]).clip(max=length)
-    return int(rejected), int(accepted), int(spent), max(int(stops.sum()), 1)
+class _Stops:
+    """How many windows got each verdict in each round."""
+
+    def __init__(self, rounds: int) -> None:
+        self.counts = np.zeros((3, rounds + 1), int)
+
+    def add(self, rounds: Integers, verdicts: Integers) -> None:
+        cells = np.ravel_multi_index((verdicts - REJECTED, rounds), self.counts.shape)
+        self.counts += np.bincount(cells, minlength=self.counts.size).reshape(self.counts.shape)
+
+    @property
+    def windows(self) -> int:
+        """At least 1, so that a share of no windows is 0."""
+        return max(int(self.counts.sum()), 1)
+
+    def within(self, length: int, verdict: int) -> int:
+        return int(self.counts[verdict - REJECTED, : length + 1].sum())
+
+    def speed(self, length: int) -> float:
+        """The mean number of weak classifiers that a window meets, of the first `length`."""
+        rounds = np.arange(self.counts.shape[1]).clip(max=length)
+        return int(self.counts.sum(0) @ rounds) / self.windows
+
+
+def _background_stops(detector: Detector, background: Dataset, threads: int) -> _Stops:
+    classifier = detector.classifier
+    search = replace(detector.search, min_size=24, max_size=None, scale_step=1.25, overhang=0)
+
+    def counts(photo: Photo) -> Integers:
+        stops = _Stops(len(classifier))
+        pyramid = detector.pyramid(photo.pixels(), search)
+        for tile in pyramid.tiles:
+            found = scan(classifier, pyramid.planes(tile), tile.rows, tile.columns, rejected=True)
+            stops.add(found[:, ROUNDS], found[:, VERDICT])
+        return stops.counts
+
+    every = _Stops(len(classifier))
+    every.counts += sum(spread(counts, background.photos, threads))
+    return every

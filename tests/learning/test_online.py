@@ -7,8 +7,8 @@ from sklearn.utils.estimator_checks import check_estimator
 from waldlab.datasets.boxes import overlaps
 from waldlab.errors import InputError
 from waldlab.lab.streams import morphing_object
-from waldlab.learning import online
 from waldlab.learning.online import OnlineBoost
+from waldlab.learning.selectors import LARGEST_VOTE, LEAST_VARIANCE
 from waldlab.learning.tracking import follow
 
 KINDS = [
@@ -50,10 +50,10 @@ def algorithm_3(X, y, pools, tests, model, votes, memory):
                 total = 1 + w[own].sum()
                 mean = (8 + w[own] @ seen[own]) / total
                 variance = (16 + (8 - mean) ** 2 + w[own] @ (seen[own] - mean) ** 2) / total
-                variance += online.LEAST_VARIANCE
+                variance += LEAST_VARIANCE
                 logs.append(np.log(total / np.sqrt(variance)) - (x - mean) ** 2 / (2 * variance))
         half = (logs[1] - logs[0]) / 2
-        return half if model == "binned" else half.clip(-online.LARGEST_VOTE, online.LARGEST_VOTE)
+        return half if model == "binned" else half.clip(-LARGEST_VOTE, LARGEST_VOTE)
 
     def best(n):
         errors = (1 + weights(n) @ np.array([row[3] for row in met[n]])) / (2 + weights(n).sum())
@@ -96,7 +96,8 @@ def test_it_is_algorithm_3(settings):
 def test_it_comes_near_the_least_possible_error(kind):
     learner = OnlineBoost(12, 12, **kind).fit(*stream(10_000))
     assert 1 - learner.score(*stream(5000, 1)) < (0.135 if kind["votes"] == "real" else 0.2)
-    assert set(learner.selected_) >= {0, 1, 2, 3}
+    pools, chosen = learner.selectors_.pools, learner.selectors_.chosen
+    assert set(pools[np.arange(12), chosen]) >= {0, 1, 2, 3}
 
 
 @pytest.mark.parametrize("model", ["binned", "gaussian"])

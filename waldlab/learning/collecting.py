@@ -33,10 +33,13 @@ def harvested(
     def labelled(photo: Photo) -> Photo:
         pixels = photo.pixels()
         boxes = _found(finder, pixels)
-        inside = (boxes[:, :2] > 0) & (boxes[:, :2] + boxes[:, 2:] < np.flip(pixels.shape) - 1e-6)
+        top_left = boxes[:, :2]
+        bottom_right = top_left + boxes[:, 2:]
+        inside = (top_left > 0) & (bottom_right < np.flip(pixels.shape) - 1e-6)
         boxes = boxes[inside.all(1)]
         if missed_by is not None and len(boxes):
-            boxes = boxes[~(overlaps(boxes, _found(missed_by, pixels)) > SAME_OBJECT).any(1)]
+            seen = (overlaps(boxes, _found(missed_by, pixels)) > SAME_OBJECT).any(1)
+            boxes = boxes[~seen]
         return Photo(photo.name, photo.source, boxes, complete=False, group=photo.group)
 
     kept = tuple(photo for photo in spread(labelled, photos.photos, threads) if len(photo.boxes))
@@ -69,15 +72,20 @@ def _found(finder: Finder, pixels: Pixels) -> Boxes:
 def _anchored(dataset: Dataset, finder: Finder | None, threads: int) -> tuple[Boxes, Boxes]:
     """Labelled boxes, and for each a box that does not depend on who labelled it."""
     if finder is None:
-        objects = Objects.of(dataset)
-        anchors = face_boxes(objects.landmarks)
-        marked = np.isfinite(anchors).all(1)
-        if not marked.any():
-            raise InputError(
-                f"{dataset.name} has no landmarks: give a detector to compare boxes by"
-            )
-        return objects.labelled[marked], anchors[marked]
+        return _by_landmarks(dataset)
+    return _by_finder(dataset, finder, threads)
 
+
+def _by_landmarks(dataset: Dataset) -> tuple[Boxes, Boxes]:
+    objects = Objects.of(dataset)
+    anchors = face_boxes(objects.landmarks)
+    marked = np.isfinite(anchors).all(1)
+    if not marked.any():
+        raise InputError(f"{dataset.name} has no landmarks: give a detector to compare boxes by")
+    return objects.labelled[marked], anchors[marked]
+
+
+def _by_finder(dataset: Dataset, finder: Finder, threads: int) -> tuple[Boxes, Boxes]:
     def pairs(photo: Photo) -> Boxes:
         found = _found(finder, photo.pixels())
         overlap = overlaps(photo.boxes, found)

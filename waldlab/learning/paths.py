@@ -8,10 +8,10 @@ import numpy as np
 
 from waldlab.arrays import Array, Boxes, Floats, Integers
 from waldlab.compiled import kernel
-from waldlab.datasets.annotated import Dataset
+from waldlab.datasets.annotated import Dataset, Photo
 from waldlab.datasets.boxes import overlaps
 from waldlab.detection import Detections, Detector
-from waldlab.detection.classifier import VOTE_UNIT
+from waldlab.detection.classifier import VOTE_UNIT, Classifier
 from waldlab.detection.merging import merge
 from waldlab.detection.pyramid import boxes_at
 from waldlab.detection.scan import COLUMN, ROW, SUM, scan
@@ -39,31 +39,46 @@ def survivors(
 
     Nothing is accepted early, and no head moves a box. A photo gives at `most` so many of a class.
     """
-    family, features = detector.classifier.family, detector.classifier.features
-    classifier, rng = detector.classifier[:rounds].one_sided(), np.random.default_rng(0)
+    classifier = detector.classifier[:rounds].one_sided()
+    rng = np.random.default_rng(0)
     for photo in dataset.photos:
-        pyramid = detector.pyramid(photo.pixels())
-        boxes: list[Boxes] = [np.empty((0, 4))]
-        sums: list[Array] = [np.empty(0)]
-        windows = [Windows.empty(family, 0)]
-        for tile in pyramid.tiles:
-            planes = pyramid.planes(tile)
-            if len(found := scan(classifier, planes, tile.rows, tile.columns)):
-                place = found[:, ROW], found[:, COLUMN]
-                boxes.append(boxes_at(tile, family.step, detector.box, *place))
-                sums.append(found[:, SUM])
-                windows.append(Windows.in_planes(family, planes, *place))
-        every = np.concatenate(boxes)
-        overlap = overlaps(every, photo.boxes).max(1, initial=0)
-        clear = (overlap < NEAR_OVERLAP) & ~unjudged(photo, every)
-        sides = np.select([overlap > HIT_OVERLAP, clear], [FACE, BACKGROUND], NEITHER)
+        windows, boxes, sums = _scanned(detector, classifier, photo)
+        sides = _sides(photo, boxes)
         kept = np.arange(len(sides))
         if most:
-            classes = (rng.permutation(kept[sides == side])[:most] for side in (FACE, BACKGROUND))
-            kept = np.concatenate(list(classes))
-        scores = (np.concatenate(sums) - detector.cutoff) / VOTE_UNIT
-        bins = Windows.joined(family, windows)[kept].bins(features)
-        yield Survivors(every[kept], scores[kept], sides[kept], bins)
+            faces = rng.permutation(kept[sides == FACE])[:most]
+            background = rng.permutation(kept[sides == BACKGROUND])[:most]
+            kept = np.append(faces, background)
+        scores = (sums[kept] - detector.cutoff) / VOTE_UNIT
+        bins = windows[kept].bins(detector.classifier.features)
+        yield Survivors(boxes[kept], scores, sides[kept], bins)
+
+
+def _scanned(
+    detector: Detector, classifier: Classifier, photo: Photo
+) -> tuple[Windows, Boxes, Floats]:
+    """The windows of the detector's search that `classifier` keeps, their boxes and their sums."""
+    family = classifier.family
+    pyramid = detector.pyramid(photo.pixels())
+    windows = [Windows.empty(family, 0)]
+    boxes: list[Boxes] = [np.empty((0, 4))]
+    sums: list[Array] = [np.empty(0)]
+    for tile in pyramid.tiles:
+        planes = pyramid.planes(tile)
+        found = scan(classifier, planes, tile.rows, tile.columns)
+        if len(found):
+            rows, columns = found[:, ROW], found[:, COLUMN]
+            windows.append(Windows.in_planes(family, planes, rows, columns))
+            boxes.append(boxes_at(tile, family.step, detector.box, rows, columns))
+            sums.append(found[:, SUM])
+    return Windows.joined(family, windows), np.concatenate(boxes), np.concatenate(sums)
+
+
+def _sides(photo: Photo, boxes: Boxes) -> Integers:
+    """A box on a face is one, and a box well clear of all is background."""
+    overlap = overlaps(boxes, photo.boxes).max(1, initial=0)
+    clear = (overlap < NEAR_OVERLAP) & ~unjudged(photo, boxes)
+    return np.select([overlap > HIT_OVERLAP, clear], [FACE, BACKGROUND], NEITHER)
 
 
 @dataclass(frozen=True, eq=False)
@@ -113,14 +128,15 @@ def rescored(dataset: Dataset, photos: list[Survivors], scores: Floats) -> Match
     Each window takes the H that held its rank. Merging adds scores, so it would otherwise be moved
     by their mere scale and offset.
     """
+    old = np.concatenate([own.scores for own in photos])
     ranked = np.empty(len(scores))
-    ranked[scores.argsort(kind="stable")] = np.sort(np.concatenate([own.scores for own in photos]))
+    ranked[scores.argsort(kind="stable")] = np.sort(old)
     ends = np.cumsum([len(own.scores) for own in photos])[:-1]
-    merged = (
-        merge(np.column_stack([own.boxes, new])[new > 0])
-        for own, new in zip(photos, np.split(ranked, ends), strict=True)
-    )
-    return match(dataset, [Detections(own[:, :4], own[:, 4], 0 * own[:, 4]) for own in merged])
+    found = []
+    for own, new in zip(photos, np.split(ranked, ends), strict=True):
+        merged = merge(np.column_stack([own.boxes, new])[new > 0])
+        found.append(Detections(merged[:, :4], merged[:, 4], roll=np.zeros(len(merged))))
+    return match(dataset, found)
 
 
 @kernel
@@ -128,7 +144,8 @@ def _count(bins: Array, sides: Integers, counts: Integers) -> None:
     for t in range(len(bins)):
         for i in range(len(sides)):
             if sides[i] != NEITHER:
-                counts[sides[i], t, bins[t - 1, i] if t else 0, bins[t, i]] += 1
+                before = bins[t - 1, i] if t else 0
+                counts[sides[i], t, before, bins[t, i]] += 1
 
 
 @kernel
@@ -136,5 +153,6 @@ def _along(tables: Floats, bins: Array) -> Floats:
     totals = np.zeros(bins.shape[1])
     for t in range(len(bins)):
         for i in range(len(totals)):
-            totals[i] += tables[t, bins[t - 1, i] if t else 0, bins[t, i]]
+            before = bins[t - 1, i] if t else 0
+            totals[i] += tables[t, before, bins[t, i]]
     return totals

@@ -31,7 +31,8 @@ def correlations(responses: Array, angles: Floats) -> Floats:
             raise InputError(f"every {name} must be finite")
         if (values == values[0]).all():
             raise InputError(f"every {name} is constant, so nothing correlates")
-    x, y = responses - responses.mean(0), angles - angles.mean()
+    x = responses - responses.mean(0)
+    y = angles - angles.mean()
     lengths = np.linalg.norm(x, axis=0) * np.linalg.norm(y)
     return np.divide(y @ x, lengths, out=np.zeros(len(lengths)), where=lengths > 0)
 
@@ -43,7 +44,9 @@ def pruned_fit(responses: Array, angles: Floats, keep: int = 5) -> Linear:
     """
     if keep < 0:
         raise InputError(f"keep must be 0 or more, not {keep}")
-    features = np.argsort(-abs(correlations(responses, angles)).round(12), kind="stable")[:keep]
-    means = responses[:, features].mean(0)
-    weights = np.linalg.lstsq(responses[:, features] - means, angles - angles.mean(), 1e-8)[0]
+    strengths = abs(correlations(responses, angles)).round(12)  # so that ties fall alike everywhere
+    features = np.argsort(-strengths, kind="stable")[:keep]
+    chosen = responses[:, features]
+    means = chosen.mean(0)
+    weights, *_ = np.linalg.lstsq(chosen - means, angles - angles.mean(), rcond=1e-8)
     return Linear(features, weights, float(angles.mean() - means @ weights))

@@ -40,5 +40,5 @@ def accepted_shares(
     """
     samples = rng.multinomial(windows, world.background / world.background.sum(), draws)
     ceilings = [wald_ceiling(replace(world, background=k), alpha, beta, bayesian) for k in samples]
-    shares = np.vstack([np.column_stack(world.above()), [0, 0]])
+    shares = np.vstack([np.column_stack(world.above()), [0, 0]])  # a last row for no θB at all
     return shares[world.sums.searchsorted(ceilings)]
