@@ -72,6 +72,20 @@ def test_early_acceptances_really_occur_and_bring_in_new_faces():
 
 
 @pytest.mark.parametrize(
+    ("settings", "words"),
+    [
+        ({"beta": 1e-5, "bayesian": False}, "more background than beta = 1e-05 may be accepted"),
+        ({"beta": 1e-7, "ratio_windows": 20_000_000}, "no face was accepted early"),
+        ({"beta": 0.002}, None),
+    ],
+)
+def test_a_ratio_set_too_small_for_beta_is_noted(settings, words):
+    notes = small.finished(**settings).detector().about["notes"]
+    about_beta = [note for note in notes if "beta" in note]
+    assert [words in note for note in about_beta] == ([True] if words else [])
+
+
+@pytest.mark.parametrize(
     ("reason", "settings"),
     [
         ("the background ran out", {"passes": 0.02, "alpha": 0.3, "rule": "spread"}),

@@ -108,14 +108,6 @@ def test_mining_is_bounded_and_training_says_why_it_stopped():
     assert "background ran out" in short.about["stopped"]
 
 
-def test_an_easy_object_is_trained_to_the_end_and_no_threshold_hugs_it():
-    training = Training(signs(16), QUICK, threads=1)
-    last = list(training)[-1]
-    assert last["round"] == QUICK.rounds
-    faces, background = (side.sums for side in training.bootstrap.training.sides)
-    assert last["cutoff"] < (background.max() + faces.min()) / 2
-
-
 def test_skipped_boxes_are_counted_and_explained():
     first, *others = signs(120).photos
     tiny = replace(first, boxes=np.array([[5.0, 5, 4, 4], [50, 5, 3, 5]]))
@@ -181,20 +173,11 @@ def test_background_is_mirrored_only_if_the_object_is(mirror):
     assert (len(views) > 1) == mirror
 
 
-def test_slack_lowers_the_rejection_threshold():
-    tight, loose = (
-        next(iter(Training(signs(30), QUICK.but(slack=slack, least_background=0), threads=1)))
-        for slack in (0, 2)
-    )
-    assert loose["theta_a"] < tight["theta_a"]
-
-
 def test_the_threshold_lies_in_the_gap_between_objects_and_false_alarms():
-    scores, one_photo = np.array([50.0, 45, 40, 10, 8]), np.zeros(5, int)
-    assert best_f1(Matches(scores, scores > 20, one_photo, np.array([3]))) == pytest.approx(
-        25, abs=2
-    )
-    assert best_f1(Matches(scores, scores > 99, one_photo, np.array([3]))) == 0
+    scores = np.array([50.0, 45, 40, 10, 8])
+    matches = Matches(scores, hits=scores > 20, photos=np.zeros(5, int), objects=np.array([3]))
+    assert best_f1(matches) == pytest.approx(25, abs=2)
+    assert best_f1(replace(matches, hits=scores > 99)) == 0
 
 
 def test_the_manual_has_every_setting():

@@ -4,12 +4,15 @@ from functools import cache
 import numpy as np
 import pytest
 
-from waldlab import Detector, load_dataset, sample_set
+from waldlab import Config, Detector, load_dataset, sample_set, train
+from waldlab.datasets import sample_backgrounds
 from waldlab.datasets.boxes import overlaps
 from waldlab.datasets.objects import Objects, redrawn
 from waldlab.errors import InputError
 from waldlab.learning import pose
 from waldlab.learning.pose import PoseExamples, with_pose
+
+SMALL = Config(rounds=24, faces=600, background=1000, ratio_windows=100_000, passes=1)
 
 
 @pytest.fixture(autouse=True)
@@ -44,6 +47,19 @@ def test_the_head_reads_the_yaw_of_unseen_faces_and_changes_nothing_else(tmp_pat
     assert before.yaw is None
     np.testing.assert_array_equal(before.boxes, after.boxes)
     np.testing.assert_array_equal(before.scores, after.scores)
+
+
+def test_pose_adds_a_yaw_that_follows_the_turn():
+    seen, unseen = sample_set().split(0.3)
+    detector = train(seen, SMALL.but(pose=True, head_rounds=24), threads=1)
+    yaws, true = pose.sightings(detector, unseen)[1], np.concatenate([p.yaws for p in unseen.photos])
+    found = np.isfinite(yaws)
+    assert found.mean() > 0.7 and np.corrcoef(yaws[found], true[found])[0, 1] > 0.3
+
+
+def test_pose_without_yaws_is_refused_before_training():
+    with pytest.raises(InputError, match="needs faces with yaws"):
+        train(sample_backgrounds(5), SMALL.but(pose=True))
 
 
 def test_threads_make_no_difference():

@@ -21,6 +21,8 @@ from waldlab.learning.leeway import relaxed
 from waldlab.learning.pose import with_pose
 from waldlab.learning.preparation import prepare
 
+FEWEST_ABOVE_CEILING = 10  # β × ratio windows; with fewer, θB may let several times β through
+
 
 def train(
     dataset: Dataset,
@@ -150,6 +152,12 @@ def _shortages(run: Bootstrap) -> Iterator[str]:
             f"no face was accepted early, so the classifier is one-sided: beta = {config.beta:g} "
             f"needs well over {1 / config.beta:.0f} ratio windows, "
             f"and had {run.first_ratio_windows}"
+        )
+    elif 0 < config.beta * run.first_ratio_windows < FEWEST_ABOVE_CEILING:
+        yield (
+            f"more background than beta = {config.beta:g} may be accepted early: that needs about "
+            f"{FEWEST_ABOVE_CEILING / config.beta:.0f} ratio windows, "
+            f"and had {run.first_ratio_windows}; add --backgrounds, or raise ratio_windows or beta"
         )
     if config.least_background and last["training_background"] < config.background / 2:
         yield "mining ran short of background: if false alarms are many, add --backgrounds"
