@@ -44,8 +44,8 @@ def test_every_example_is_undecided_and_carries_its_true_sum(kind):
 
 
 def test_the_ratio_sets_counts_follow_votes_decisions_mining_and_drawing():
-    sizes = {"background": 4000, "ratio_windows": 3000, "passes": 4}
-    run = small.training(beta=0.002, alpha=0.3, resample=1, **sizes).bootstrap
+    sizes = {"background": 30_000, "ratio_windows": 3000, "passes": 4, "rounds": 6}
+    run = small.training(beta=0.002, alpha=0.3, resample=0.1, **sizes).bootstrap
     for _ in run:
         for ratio in run.ratios:
             sums = np.concatenate([part.sums for part in ratio.parts]).astype(int)

@@ -30,5 +30,3 @@ def test_relaxing_lowers_the_end_most_and_loses_no_window():
     assert (np.diff(drops) >= 0).all()
     before, after = ({tuple(row[:4]) for row in own.windows(photo)} for own in (tight, loose))
     assert before < after
-
-

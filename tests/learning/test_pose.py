@@ -52,7 +52,10 @@ def test_the_head_reads_the_yaw_of_unseen_faces_and_changes_nothing_else(tmp_pat
 def test_pose_adds_a_yaw_that_follows_the_turn():
     seen, unseen = sample_set().split(0.3)
     detector = train(seen, SMALL.but(pose=True, head_rounds=24), threads=1)
-    yaws, true = pose.sightings(detector, unseen)[1], np.concatenate([p.yaws for p in unseen.photos])
+    yaws, true = (
+        pose.sightings(detector, unseen)[1],
+        np.concatenate([p.yaws for p in unseen.photos]),
+    )
     found = np.isfinite(yaws)
     assert found.mean() > 0.7 and np.corrcoef(yaws[found], true[found])[0, 1] > 0.3
 
