@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from waldlab.lab import style
 from waldlab.lab.plots.shared import picture
 from waldlab.lab.review import Mistake, Review
-from waldlab.learning.bootstrap import Record
+from waldlab.learning.history import Record
 
 
 def precision_recall(ax: Axes, review: Review, label: str | None = None) -> Axes:
