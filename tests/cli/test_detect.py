@@ -4,6 +4,8 @@ import csv
 import os
 import re
 import shutil
+import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -211,3 +213,14 @@ def test_a_large_folder_gives_the_same_on_any_number_of_cores(run):
     assert run("detect", "many", "--threads", "2", "--draw", "d") == alone
     assert len({row["image"] for row in rows(alone[1])}) == len(list(Path("d").iterdir())) == 39
     assert alone[0] == 1 and "33.jpg" in alone[2][0]
+
+
+def test_it_starts_without_the_slow_imports_and_leaves_them_importable():
+    script = """
+import sys
+from waldlab.cli import main
+assert main(["detect", "face.jpg"]) == 0
+assert not {"scipy.linalg", "coverage", "cffi", "pandas", "matplotlib"} & set(sys.modules)
+import scipy.linalg.cython_blas
+"""
+    subprocess.run([sys.executable, "-c", script], check=True)

@@ -42,6 +42,20 @@ def add_to(commands: Any) -> None:
     parser.set_defaults(handler=detect)
 
 
+@contextmanager
+def _without(*modules: str) -> Iterator[None]:
+    """Make the import of these modules fail at once, unless they are loaded already."""
+    absent = [name for name in modules if name not in sys.modules]
+    sys.modules.update(dict.fromkeys(absent))  # type: ignore[arg-type]
+    try:
+        yield
+    finally:
+        for name in absent:
+            del sys.modules[name]
+
+
+# Numba loads these if it can. No kernel needs them, and they take a quarter of a short run.
+@_without("scipy.linalg.cython_blas", "coverage", "cffi")
 @announcing_compilation()
 def detect(args: argparse.Namespace) -> int:
     import numpy as np
@@ -58,8 +72,7 @@ def detect(args: argparse.Namespace) -> int:
         raise InputError(f"no images in {', '.join(args.images)}")
     threads = cores() if args.threads is None else args.threads
     options = {name: getattr(args, name) for name in OPTIONS}
-    with _without_blas():  # the first call starts Numba, and refuses bad options once for all
-        detector.detect(np.zeros((1, 1), np.uint8), threads, **options)
+    detector.detect(np.zeros((1, 1), np.uint8), threads, **options)  # refuses bad options once
     listing = None if args.csv == Path("-") else args.csv
     drawings = _drawing_paths(files, args.draw) if args.draw else {}
     _check(listing, list(drawings.values()), files, args.model)
@@ -87,18 +100,6 @@ def detect(args: argparse.Namespace) -> int:
         failures = f"; {failed} failed" if failed else ""
         say(f"Found {count} in {counted(len(files) - failed, 'photo')}{failures}.")
     return 1 if failed else 0
-
-
-@contextmanager
-def _without_blas() -> Iterator[None]:
-    """Numba starts by looking for BLAS, which no kernel needs. That is a fifth of a short run."""
-    name = "scipy.linalg.cython_blas"
-    sys.modules.setdefault(name, None)  # type: ignore[arg-type]  # makes its import fail at once
-    try:
-        yield
-    finally:
-        if sys.modules[name] is None:
-            del sys.modules[name]
 
 
 def _check(listing: Path | None, drawings: list[Path], files: list[Path], model: str) -> None:
