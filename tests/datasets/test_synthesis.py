@@ -201,3 +201,10 @@ def test_a_face_with_unusable_landmarks_keeps_its_box(normalisation, marks):
 def test_a_ratio_must_be_positive():
     with pytest.raises(InputError, match="positive"):
         copies(identity=(1.0, -0.2))
+
+
+@pytest.mark.parametrize(("name", "value"), [("identity", 1.2), ("roll", -10), ("roll", 270)])
+def test_a_value_that_may_be_listed_is_refused_as_a_spread(name, value):
+    assert getattr(Synthesis(**{name: [value]}), name) == (value,)
+    with pytest.raises(InputError, match=f"{name} must be from 0 to"):
+        Synthesis(**{name: value})
