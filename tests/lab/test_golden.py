@@ -24,11 +24,18 @@ SMALL = {
     "ratio_windows": 50_000,
     "family": {"features": 800, "draws": 256, "shortlist": 16},
 }
+FERNS = {  # as in experiments/families.toml, but smaller
+    "family": {"name": "ferns", "features": 400, "draws": 1024, "shortlist": 4},
+    "margin": 4,
+    "shrinkage": 0.6,
+    "hardness": 0.7,
+}
 ARMS = {
     "one-sided": {"ratio_shift": 1, "context": "non-contextual", "resample": 1},
     "symmetric": {"beta": 1e-3, "alignment": "nose", "box_scale": 0.8},
     "removal": {"beta": 1e-3, "bootstrap": "removal", "context": "contextual"},
     "confident": {"alignment": "eyes", "realign": 1},
+    "ferns": FERNS | {"beta": 1e-3},
 }
 # The digests of each arm's model, and of its scores.
 GOLDEN = {
@@ -37,6 +44,7 @@ GOLDEN = {
         "symmetric": ("f7f85da5217c7850", "9ad32bf9d698b867"),
         "removal": ("475ff320abd9c1c5", "4bd61fc8604d8d85"),
         "confident": ("ead85ee1de793f0b", "44b5e82d57bdbce2"),
+        "ferns": ("40838fa5a01ff09b", "283f59e6bbb6959f"),
     }
 }
 
@@ -46,18 +54,15 @@ def sets():
     return Data(Path(), backgrounds="sample").sets()
 
 
-def digests(arm, sets):
-    config = Config.load(suite.EXPERIMENTS / "thesis.toml").but(**SMALL, **ARMS[arm])
+def digest(arrays):
+    return digest_of(np.asarray(array, "<f4").tobytes() for array in arrays)
+
+
+@pytest.mark.parametrize("arm", ARMS)
+def test_the_learner_gives_what_the_stored_runs_got(arm, sets):
+    config = Config.load(suite.EXPERIMENTS / "thesis.toml").but(**SMALL | ARMS[arm])
     detector = train(sets.training, config, sets.backgrounds, threads=1)
     own = detector.classifier
     model = own.features, own.votes, own.floors, own.ceilings, detector.cutoff, detector.box
     measured = [array for _, array in sorted(scores(detector, config, sets).items())]
-    return tuple(
-        digest_of(np.asarray(array, "<f4").tobytes() for array in arrays)
-        for arrays in (model, measured)
-    )
-
-
-@pytest.mark.parametrize("arm", ARMS)
-def test_the_haar_learner_gives_what_the_stored_runs_got(arm, sets):
-    assert digests(arm, sets) == GOLDEN[VERSION][arm]
+    assert (digest(model), digest(measured)) == GOLDEN[VERSION][arm]
