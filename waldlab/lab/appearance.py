@@ -33,16 +33,17 @@ def part_variances(patches: Pixels, mean_face: Floats) -> Floats:
     squares = np.square(values - values.mean(0))
     distances = np.linalg.norm(_pixels(*patches.shape[1:])[:, :, None] - mean_face, axis=3)
     near = distances <= PART_RADIUS * np.linalg.norm(mean_face[1] - mean_face[0])
-    return np.column_stack([squares[:, near[:, :, own].any(2)].mean(1) for own in PARTS.values()])
+    masks = [near[:, :, landmarks].any(2) for landmarks in PARTS.values()]
+    return np.column_stack([squares[:, mask].mean(1) for mask in masks])
 
 
 def face_mask(mean_face: Floats, height: int, width: int) -> Flags:
     """An oval from brow to chin: two eye distances wide, and 2.5 times eyes to mouth high."""
-    eyes, mouth = mean_face[:2].mean(0), mean_face[3]
+    eyes = mean_face[:2].mean(0)
+    mouth = mean_face[3]
+    centre = 0.6 * eyes + 0.4 * mouth
     radii = np.linalg.norm([mean_face[1] - mean_face[0], 1.25 * (mouth - eyes)], axis=1)
-    return (
-        np.linalg.norm((_pixels(height, width) - (0.6 * eyes + 0.4 * mouth)) / radii, axis=2) <= 1
-    )
+    return np.linalg.norm((_pixels(height, width) - centre) / radii, axis=2) <= 1
 
 
 def feature_density(family: Haar, features: Features) -> Floats:
@@ -67,15 +68,20 @@ def false_windows(
         small = windows[:, None, 2] < k_out * photo.boxes[:, 2]
         return places[inside & small], int((~inside.any(1)).sum())
 
-    pixels, step = photo.pixels(), detector.classifier.family.step
+    pixels = photo.pixels()
+    places, elsewhere = sorted_out(detector.windows(pixels, search)[:, :4])
+    tried_places, tried_elsewhere = sorted_out(_sparse_windows(detector, pixels, search))
+    counts = np.array([[len(places), len(tried_places)], [elsewhere, tried_elsewhere]])
+    return counts * [1, _SPARSE**2], places
+
+
+def _sparse_windows(detector: Detector, pixels: Pixels, search: Search) -> Boxes:
+    step = detector.classifier.family.step
     grid: list[Boxes] = [np.empty((0, 4))]
     for tile in tiles(pixels.shape, step, detector.box, search):
         rows, columns = np.mgrid[1 : tile.rows : _SPARSE, 1 : tile.columns : _SPARSE].reshape(2, -1)
         grid.append(boxes_at(tile, step, detector.box, rows, columns))
-    places, elsewhere = sorted_out(detector.windows(pixels, search)[:, :4])
-    tried_places, tried_elsewhere = sorted_out(np.concatenate(grid))
-    counts = np.array([[len(places), len(tried_places)], [elsewhere, tried_elsewhere]])
-    return counts * [1, _SPARSE**2], places
+    return np.concatenate(grid)
 
 
 def _pixels(height: int, width: int) -> Floats:

@@ -14,11 +14,14 @@ def added_time(
     plain: Detector, other: Detector, photos: Sequence[Pixels], repeats: int = 6
 ) -> Estimate:
     """The per cent of CPU time that `other` takes beyond `plain`, with its interval."""
-    seconds = np.zeros((1 + repeats, 2))  # the first run compiles, and is not counted
-    for run, totals in enumerate(seconds):
+    detectors = plain, other
+    seconds = np.zeros((1 + repeats, 2))
+    for run in range(1 + repeats):
         for index, pixels in enumerate(photos):
-            for side in (0, 1) if (run + index) % 2 else (1, 0):  # the second finds a warm cache
+            order = (0, 1) if (run + index) % 2 else (1, 0)  # the second finds a warm cache
+            for side in order:
                 start = time.process_time()
-                (plain, other)[side].detect(pixels)
-                totals[side] += time.process_time() - start
-    return over_runs(100 * (seconds[1:, 1] / seconds[1:, 0] - 1))
+                detectors[side].detect(pixels)
+                seconds[run, side] += time.process_time() - start
+    of_plain, of_other = seconds[1:].T  # the first run compiles
+    return over_runs(100 * (of_other / of_plain - 1))

@@ -29,12 +29,11 @@ from waldlab.learning.preparation import Material
 
 Classes = tuple[Weighted, Weighted]
 PHASES = "data", "quantiles", "histograms", "whole search"
-DISK, MEMORY, EXHAUSTIVE, SCREENED = RUNGS = (
-    "on disk, sorting",
-    "in memory, histograms",
-    "package, exhaustive",
-    "package, screened",
-)
+DISK = "on disk, sorting"
+MEMORY = "in memory, histograms"
+EXHAUSTIVE = "package, exhaustive"
+SCREENED = "package, screened"
+RUNGS = DISK, MEMORY, EXHAUSTIVE, SCREENED
 _CHUNK = 250  # features whose responses are in memory, or in one file
 
 
@@ -68,15 +67,17 @@ class ResponseFiles:
 
     def __init__(self, folder: Path, pool: Features, windows: Windows) -> None:
         """`windows` are in the training set's store, whose places number the rows."""
-        self._pool, self._size = pool, math.prod(windows.family.cells)
+        self._pool = pool
+        self._size = math.prod(windows.family.cells)
         self._known = np.zeros_like(windows.store).reshape(-1, self._size)  # each row's example
-        self._paths = [folder / f"{first}.npy" for first in range(0, len(pool), _CHUNK)]
-        for path, first in zip(self._paths, range(0, len(pool), _CHUNK), strict=True):
-            open_memmap(path, "w+", np.int16, (len(self._known), min(_CHUNK, len(pool) - first)))
+        self._paths = []
+        for index, chunk in enumerate(_chunks(pool)):
+            self._paths.append(folder / f"{index}.npy")
+            open_memmap(self._paths[-1], "w+", np.int16, (len(self._known), len(chunk)))
 
     def update(self, windows: Windows) -> None:
         """Write the responses of those examples that are new since the last call."""
-        rows = windows.places[:, 0] // self._size
+        rows = self._rows(windows)
         cells = windows.store.reshape(-1, self._size)[rows]
         new = (self._known[rows] != cells).any(1)
         self._known[rows[new]] = cells[new]
@@ -87,7 +88,10 @@ class ResponseFiles:
     def read(self, windows: Windows) -> Iterator[Array]:
         """(features, examples) responses, a file at a time."""
         for path in self._paths:
-            yield np.ascontiguousarray(np.load(path)[windows.places[:, 0] // self._size].T)
+            yield np.ascontiguousarray(np.load(path)[self._rows(windows)].T)
+
+    def _rows(self, windows: Windows) -> Integers:
+        return windows.places[:, 0] // self._size
 
 
 def brute_force(
@@ -100,11 +104,12 @@ def brute_force(
     """Algorithm 1's search over `blocks` of responses, which follow the order of the pool."""
     faces, background = (side.weights for side in classes)
     edges, z = [], []
-    for _ in range(0, len(pool), _CHUNK):
+    for _ in _chunks(pool):
         with watch("data"):
             responses = next(blocks)
         with watch("quantiles"):
-            edges.append(bin_edges(*quantiles(responses).clip(-RESPONSE_LIMIT, RESPONSE_LIMIT).T))
+            lows, highs = quantiles(responses).clip(-RESPONSE_LIMIT, RESPONSE_LIMIT).T
+            edges.append(bin_edges(lows, highs))
         with watch("histograms"):
             bins = _binned(responses, edges[-1])
             z.append(z_value(histograms(bins, 0, faces), histograms(bins, len(faces), background)))
@@ -123,9 +128,10 @@ class Ladder(Bootstrap):
 
     def __init__(self, material: Material, every: int = 1, folder: Path | None = None) -> None:
         super().__init__(material)
-        self._every, self._writing = every, Stopwatch()
+        self._every = every
+        self._writing = Stopwatch()
         self._files = ResponseFiles(folder, self._pool, _both(self.weighted())) if folder else None
-        self._rows: list[dict[str, object]] = []
+        self._rows: list[tuple] = []
 
     def table(self) -> pd.DataFrame:
         """A row for each compared round and rung: seconds by phase, and the Z of its choice.
@@ -137,32 +143,39 @@ class Ladder(Bootstrap):
         return table.assign(seconds=table[list(PHASES)].sum(axis=1))
 
     def _choose(self, classes: Classes, rng: np.random.Generator) -> Features:
-        family, pool, windows = self.material.family, self._pool, _both(classes)
         if self._files:
             with self._writing("data"):
-                self._files.update(windows)
+                self._files.update(_both(classes))
         watches = {rung: Stopwatch() for rung in RUNGS}
         with watches[SCREENED]("whole search"):
-            chosen = {SCREENED: super()._choose(classes, rng)}
-        if len(self.history) % self._every != self._every // 2:
-            return chosen[SCREENED]
+            screened = super()._choose(classes, rng)
+        if len(self.history) % self._every == self._every // 2:
+            chosen = self._other_choices(classes, rng, watches) | {SCREENED: screened}
+            self._add_rows(chosen, classes, watches)
+        return screened
 
+    def _other_choices(
+        self, classes: Classes, rng: np.random.Generator, watches: dict[str, Stopwatch]
+    ) -> dict[str, Features]:
+        pool = self._pool
+        exhaustive = replace(self.material.family, shortlist=len(pool))
         with watches[EXHAUSTIVE]("whole search"):
-            chosen[EXHAUSTIVE] = replace(family, shortlist=len(pool)).choose(pool, classes, rng, 1)
+            chosen = {EXHAUSTIVE: exhaustive.choose(pool, classes, rng, 1)}
         if self._files:
-            for rung, blocks, quantiles in [
-                (MEMORY, _measured(pool, windows), counted_quantiles),
-                (DISK, self._files.read(windows), sorted_quantiles),
-            ]:
-                chosen[rung] = brute_force(pool, blocks, quantiles, classes, watches[rung])
-        for rung, feature in reversed(chosen.items()):
-            self._rows.append(
-                {"round": len(self.history) + 1, "rung": rung}
-                | {phase: watches[rung].seconds[phase] for phase in PHASES}
-                | {"z": judge(family, feature, classes)[1][0]}
-                | {"same": np.array_equal(feature, chosen[EXHAUSTIVE])}
-            )
-        return chosen[SCREENED]
+            blocks = _measured(pool, _both(classes))
+            chosen[MEMORY] = brute_force(pool, blocks, counted_quantiles, classes, watches[MEMORY])
+            blocks = self._files.read(_both(classes))
+            chosen[DISK] = brute_force(pool, blocks, sorted_quantiles, classes, watches[DISK])
+        return chosen
+
+    def _add_rows(
+        self, chosen: dict[str, Features], classes: Classes, watches: dict[str, Stopwatch]
+    ) -> None:
+        for rung in sorted(chosen, key=RUNGS.index):
+            _, z = judge(self.material.family, chosen[rung], classes)
+            same = np.array_equal(chosen[rung], chosen[EXHAUSTIVE])
+            seconds = [watches[rung].seconds[phase] for phase in PHASES]
+            self._rows.append((len(self.history) + 1, rung, *seconds, z[0], same))
 
 
 def climb(material: Material, every: int) -> pd.DataFrame:
@@ -182,8 +195,10 @@ def search_job(
         Weighted(side.windows[: examples // 2], _normalised(side.weights[: examples // 2]))
         for side in classes
     )
-    family, rng = replace(faces.windows.family, features=features), np.random.default_rng(0)
-    family = replace(family, shortlist=features) if rung == EXHAUSTIVE else family
+    family = replace(faces.windows.family, features=features)
+    if rung == EXHAUSTIVE:
+        family = replace(family, shortlist=features)
+    rng = np.random.default_rng(0)
     return partial(family.choose, family.candidates(rng), (faces, background), rng, threads)
 
 
@@ -203,12 +218,16 @@ def _normalised(weights: Floats) -> Floats:
 
 
 def _measured(pool: Features, windows: Windows) -> Iterator[Array]:
-    family, columns = windows.family, windows.columns()
+    family = windows.family
     if not isinstance(family, ScalarFamily):
         raise InputError(f"{family.name} features have no responses to store or sort")
-    for first in range(0, len(pool), _CHUNK):
-        responses = family.responses(pool[first : first + _CHUNK], columns)
-        yield np.ascontiguousarray(responses[:, : len(windows)])
+    columns = windows.columns()
+    for chunk in _chunks(pool):
+        yield np.ascontiguousarray(family.responses(chunk, columns)[:, : len(windows)])
+
+
+def _chunks(pool: Features) -> list[Features]:
+    return [pool[first : first + _CHUNK] for first in range(0, len(pool), _CHUNK)]
 
 
 def _ranks(responses: Array) -> Integers:
@@ -226,7 +245,8 @@ def _counted(responses: Array, lows: Array, highs: Array, ranks: Integers) -> In
         cell = below = 0
         for k in range(len(ranks)):
             while below + counts[cell] <= ranks[k]:
-                below, cell = below + counts[cell], cell + 1
+                below += counts[cell]
+                cell += 1
             found[row, k] = low + cell
     return found
 

@@ -15,7 +15,8 @@ def trials(
     `pool` and `others` are the shares lost of all faces, and of those not drawn. `naive` is the
     share of all that is lost at the highest position which loses `alpha` of the drawn ones.
     """
-    rng, rows = np.random.default_rng(seed), []
+    rng = np.random.default_rng(seed)
+    rows = []
     for _ in range(splits):
         drawn, others = np.split(rng.permutation(ladder.losses), [faces])
         position = Ladder(ladder.rungs, drawn).position(alpha)

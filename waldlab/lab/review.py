@@ -1,6 +1,7 @@
 """A detector's results on labelled photos, with its worst mistakes cut out (notebook 10)."""
 
 import time
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -13,7 +14,8 @@ from waldlab.datasets.boxes import areas, centres, intersections
 from waldlab.detection import Detections, Detector
 from waldlab.evaluation import Matches, claims, match, unjudged
 
-LABELLED, FOUND = "#00c853", "#ffc400"
+LABELLED = "#00c853"
+FOUND = "#ffc400"
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,26 +26,28 @@ class Mistake:
     box: Floats
     score: float  # of a miss: that of its weak detection, or 0
     found: Boxes  # the photo's detections at the threshold
+    missed: bool
 
     @property
     def cause(self) -> str:
-        missed = (self.photo.boxes == self.box).all(1).any()
-        others = self.found if missed else self.photo.boxes
+        others = self.found if self.missed else self.photo.boxes
         smaller = np.minimum(areas(self.box), areas(others))
         if (intersections(self.box[None], others) > smaller / 2).any():
             return "boxes disagree"
-        return ("score too low" if self.score else "not found") if missed else "no label here"
+        if not self.missed:
+            return "no label here"
+        return "score too low" if self.score else "not found"
 
     def picture(self, side: int = 160) -> Image.Image:
         """The box and its surroundings, with labels in green and detections in yellow."""
         reach = self.box[2:].max()
-        corner, span = (centres(self.box) - reach).round(), max(round(2 * reach), 1)
-        photo = read_colour(self.photo.source)
-        inside = np.tile(corner, 2) + np.repeat([0, span], 2)
-        picture = photo.crop(tuple(inside)).resize((side, side), Image.Resampling.BICUBIC)
+        left, top = (centres(self.box) - reach).round()
+        span = max(round(2 * reach), 1)
+        crop = read_colour(self.photo.source).crop((left, top, left + span, top + span))
+        picture = crop.resize((side, side), Image.Resampling.BICUBIC)
         pen = ImageDraw.Draw(picture)
         for boxes, colour in (self.photo.boxes, LABELLED), (self.found, FOUND):
-            for x, y, width, height in (boxes - [*corner, 0, 0]) * side / span:
+            for x, y, width, height in (boxes - [left, top, 0, 0]) * side / span:
                 pen.rectangle((x, y, x + width, y + height), outline=colour, width=2)
         return picture
 
@@ -80,20 +84,32 @@ def review(detector: Detector, dataset: Dataset, threads: int = 1) -> Review:
         return detector.detect(pixels, threshold=0), time.thread_time() - start
 
     results = spread(detect, dataset.photos, threads)
-    misses, false_alarms = [], []
-    for photo, (found, _) in zip(dataset.photos, results, strict=True):
-        claimed, kept = claims(photo, found.boxes), found.scores >= detector.threshold
-        shown, scores = found.boxes[kept], np.zeros(len(photo.boxes))
-        scores[claimed[claimed >= 0]] = found.scores[claimed >= 0]
-        for i in np.setdiff1d(np.arange(len(scores)), claimed[kept]):
-            misses.append(Mistake(photo, photo.boxes[i], scores[i], shown))
-        for i in np.flatnonzero(kept & (claimed < 0) & ~unjudged(photo, found.boxes)):
-            false_alarms.append(Mistake(photo, found.boxes[i], found.scores[i], shown))
+    detections = [found for found, _ in results]
+    times = [seconds for _, seconds in results]
+    mistakes = [
+        mistake
+        for photo, found in zip(dataset.photos, detections, strict=True)
+        for mistake in _mistakes(photo, found, detector.threshold)
+    ]
+    misses = [mistake for mistake in mistakes if mistake.missed]
+    false_alarms = [mistake for mistake in mistakes if not mistake.missed]
     return Review(
-        dataset,
-        match(dataset, [found for found, _ in results], fit_convention=False),
-        detector.threshold,
-        sorted(misses, key=lambda miss: (miss.score, -miss.box[2:].prod())),
-        sorted(false_alarms, key=lambda alarm: -alarm.score),
-        float(np.median([seconds for _, seconds in results] or 0)),
+        dataset=dataset,
+        matches=match(dataset, detections, fit_convention=False),
+        threshold=detector.threshold,
+        misses=sorted(misses, key=lambda miss: (miss.score, -areas(miss.box))),
+        false_alarms=sorted(false_alarms, key=lambda alarm: -alarm.score),
+        seconds=float(np.median(times)) if times else 0.0,
     )
+
+
+def _mistakes(photo: Photo, found: Detections, threshold: float) -> Iterator[Mistake]:
+    claimed = claims(photo, found.boxes)  # each detection's label, or -1
+    kept = found.scores >= threshold
+    shown = found.boxes[kept]
+    scores = np.zeros(len(photo.boxes))
+    scores[claimed[claimed >= 0]] = found.scores[claimed >= 0]
+    for i in np.setdiff1d(np.arange(len(photo.boxes)), claimed[kept]):
+        yield Mistake(photo, photo.boxes[i], scores[i], shown, missed=True)
+    for i in np.flatnonzero(kept & (claimed < 0) & ~unjudged(photo, found.boxes)):
+        yield Mistake(photo, found.boxes[i], found.scores[i], shown, missed=False)
