@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import re
 import sys
 
 import nbformat
@@ -11,7 +12,10 @@ from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook
 from waldlab.cli import run
 from waldlab.errors import InputError
 from waldlab.lab import report, suite
-from waldlab.lab.running import CellError, checked, keep_outputs, run_notebook
+from waldlab.lab.notebook import Notebook
+from waldlab.lab.prose import Prose
+from waldlab.lab.running import CellError, run_notebook
+from waldlab.lab.updating import keep_outputs
 
 PARAMETERS = 'profile = "quick"\ndata = ""\nout = ""\nseed = 0\nalpha = 0.1\nsizes = (1, 2)'
 
@@ -77,6 +81,7 @@ def test_a_damaged_notebook_is_named(tmp_path, content):
     (tmp_path / "bad.ipynb").write_text(content)
     with pytest.raises(InputError, match=r"bad\.ipynb: cannot be read"):
         waldlab_run(tmp_path / "bad.ipynb")
+    assert report.write(tmp_path).is_file()  # lying in the output folder, it is passed over
 
 
 def test_the_output_never_replaces_the_source(notebooks):
@@ -87,11 +92,9 @@ def test_the_output_never_replaces_the_source(notebooks):
 
 
 def test_values_take_the_kind_of_their_default(tmp_path):
-    notebook = suite.Notebook.read(write(tmp_path / "a.ipynb"))
+    notebook = Notebook.read(write(tmp_path / "a.ipynb"))
     given = {"data": "007", "seed": "3", "alpha": "1e-3", "sizes": "[4, 5]"}
-    assert checked([notebook], given) == [
-        {"data": "007", "seed": 3, "alpha": 1e-3, "sizes": [4, 5]}
-    ]
+    assert notebook.share_of(given) == {"data": "007", "seed": 3, "alpha": 1e-3, "sizes": [4, 5]}
 
 
 def test_a_failing_cell_is_named_and_the_rest_is_reported(notebooks, tmp_path, monkeypatch, capsys):
@@ -106,7 +109,9 @@ def test_a_failing_cell_is_named_and_the_rest_is_reported(notebooks, tmp_path, m
 
     assert waldlab_run("--out", out, "-p", "seed", "6") == 1
 
-    assert "02_b: cell 3 (`y = x / 0`) failed: ZeroDivisionError" in capsys.readouterr().err
+    said = capsys.readouterr()
+    assert re.search(r"01_a: done in \d+ s", said.out)
+    assert "02_b: cell 3 (`y = x / 0`) failed: ZeroDivisionError" in said.err
     assert printed(out / "01_a.ipynb") == f"{sys.prefix} 7 <b>\n"
     assert printed(out / "02_b.ipynb") == ""
     index, page = ((out / name).read_text("utf-8") for name in ("index.html", "01_a.html"))
@@ -124,7 +129,7 @@ def test_a_dead_kernel_is_named(tmp_path):
 def test_update_stores_the_full_results_and_cleans_the_notebook(notebooks, tmp_path):
     start = f"""
 import pathlib, ipywidgets, matplotlib.pyplot as plt
-from waldlab.lab import report, suite
+from waldlab.lab import suite
 from waldlab.lab.chapter import Chapter
 suite.REPORTS = pathlib.Path({str(suite.REPORTS)!r})
 chapter = Chapter("01_a", profile, data, out)
@@ -155,7 +160,7 @@ chapter.widget(ipywidgets.IntSlider(), plt.subplots()[0], "Slide.")
 
 def test_an_answer_stays_inside_its_fold(tmp_path):
     source = "<details><summary>Answer</summary>\n\nH<sub>2</sub>\n\n</details>"
-    html = report.prose(tmp_path, tmp_path, set()).render(source)
+    html = Prose(tmp_path, tmp_path).html(source)
     assert html.split() == [
         "<details><summary>Answer</summary>",
         "<p>H<sub>2</sub></p>",

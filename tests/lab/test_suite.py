@@ -6,13 +6,15 @@ import re
 import nbformat
 import pytest
 
-from waldlab.lab import report, suite
+from waldlab.lab import suite
+from waldlab.lab.notebook import Notebook
+from waldlab.lab.prose import Prose
 
 pytestmark = pytest.mark.parametrize("path", suite.chapters(), ids=lambda path: path.stem)
 
 
 def test_it_has_the_common_parameters_and_its_own_name(path):
-    defaults = suite.Notebook.read(path).defaults
+    defaults = Notebook.read(path).defaults
     assert defaults.items() >= {"profile": "quick", "data": "", "out": "", "seed": 0}.items()
     assert f'Chapter(\\"{path.stem}\\", profile, data, out)' in path.read_text("utf-8")
 
@@ -35,5 +37,5 @@ def test_it_is_clean_and_small_enough_for_github(path):
 def test_its_formulas_become_mathml(path):
     for cell in nbformat.read(path, as_version=4).cells:
         if cell.cell_type == "markdown":
-            html = report.prose(path.parent, path.parent, set()).render(cell.source)
+            html = Prose(path.parent, path.parent).html(cell.source)
             assert not re.findall(r'class="formula">[^<]*|<mi>\\\w+', html)

@@ -8,6 +8,7 @@ import subprocess
 import sys
 import time
 from contextlib import contextmanager, suppress
+from types import SimpleNamespace
 
 import pandas as pd
 import psutil
@@ -61,6 +62,24 @@ def test_an_unreachable_scheduler_is_named(tmp_path, monkeypatch):
         address = f"tcp://127.0.0.1:{closed.getsockname()[1]}"
         with pytest.raises(InputError, match=f"scheduler {address}: cannot be reached"):
             sweep(QUICK, out=tmp_path, scheduler=address)
+
+
+@pytest.mark.slow
+def test_only_the_run_that_kills_workers_fails():
+    import dask
+
+    def task(work):
+        return SimpleNamespace(settings={}, is_as_planned=lambda: True, write=work)
+
+    def die(folder):
+        time.sleep(1)  # Dask gives up on a worker that dies before it has reported its start
+        os._exit(1)
+
+    tasks = [task(die), task(lambda folder: {})]
+    with dask.config.set({"distributed.scheduler.allowed-failures": 0}):
+        outcomes = list(cluster.outcomes(tasks, None, workers=1))
+    assert len(outcomes) == 2
+    assert [task for task, outcome in outcomes if outcome == cluster.KILLED] == tasks[:1]
 
 
 @pytest.mark.slow

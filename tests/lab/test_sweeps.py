@@ -189,7 +189,7 @@ def test_a_new_setting_counts_only_once_it_is_used(monkeypatch):
 
     settings = Config.load(THESIS).to_dict()
     before = identity.identity(Config(**settings), "")
-    monkeypatch.setattr(identity, "Config", Later)
+    monkeypatch.setitem(identity.NEUTRAL, "novelty", 0)
     assert identity.identity(Later(**settings), "") == before
     assert identity.identity(Later(**settings, novelty=1), "") != before
 
@@ -237,7 +237,7 @@ def test_a_worker_with_other_data_or_code_refuses(own_set, monkeypatch):
         tasks.perform(task)
 
 
-def test_a_notebook_is_a_task(tmp_path, monkeypatch):
+def test_a_notebook_is_a_task(tmp_path, monkeypatch, capsys):
     def save(formula):
         parameters = nbformat.v4.new_code_cell('size = 1\nseed = 0\nout = ""')
         parameters.metadata.tags = ["parameters"]
@@ -255,6 +255,8 @@ def test_a_notebook_is_a_task(tmp_path, monkeypatch):
     assert planned(file, tmp_path)["size=2", 6].id == run.task.id
     save("seed * size")
     assert planned(file, tmp_path)["size=2", 6].id != run.task.id
+    assert main(["sweep", str(file), "--out", str(tmp_path), "--compare", "size=2"]) == 1
+    assert "no recall to compare" in capsys.readouterr().err
     with pytest.raises(InputError, match="arm base: sise: no such parameter"):
         planned(written(tmp_path, 'notebook = "own.ipynb"\nbase.sise = 2'), Path())
 

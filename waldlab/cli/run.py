@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from waldlab.errors import InputError
 
 if TYPE_CHECKING:
-    from waldlab.lab.suite import Notebook
+    from waldlab.lab.notebook import Notebook
 
 
 def add_to(subparsers: argparse._SubParsersAction) -> None:
@@ -42,8 +42,8 @@ def add_to(subparsers: argparse._SubParsersAction) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from waldlab.lab import running, suite
-    from waldlab.lab.results import Results
+    from waldlab.lab import suite
+    from waldlab.lab.notebook import Notebook
 
     paths = list(dict.fromkeys(map(suite.find, args.chapters))) or suite.chapters()
     if len({path.name for path in paths}) < len(paths):
@@ -52,48 +52,52 @@ def run(args: argparse.Namespace) -> int:
         raise InputError("--update: only the chapters of a checkout can be rewritten")
     if args.update and args.parameter:
         raise InputError("--update: what is kept must come from the defaults; leave out -p")
-    notebooks = [suite.Notebook.read(path) for path in paths]
-    given = dict(args.parameter)
-    out = suite.out_folder(given.get("out", args.out))
+    notebooks = [Notebook.read(path) for path in paths]
+
     options = {"profile": args.profile, "data": args.data}
+    parameters = {name: value for name, value in options.items() if value} | dict(args.parameter)
+    out = suite.out_folder(parameters.get("out", args.out))
     if any("out" in notebook.defaults for notebook in notebooks):
-        options["out"] = str(out)
-    parameters = {name: value for name, value in options.items() if value} | given
+        parameters["out"] = str(out)
 
     passed = _execute(notebooks, parameters, out)
-    complete = len(passed) == len(notebooks)
     if args.update and passed:
-        if args.profile == "full":
-            for notebook in passed:
-                Results(out / notebook.name / "results").publish(suite.REPORTS / notebook.name)
-            # The committed notebooks quote reports/, so their quick outputs follow it.
-            out /= "quick"
-            stored, passed = passed, _execute(passed, {"out": str(out)}, out)
-            complete &= passed == stored
-        for notebook in passed:
-            running.keep_outputs(out / notebook.path.name, notebook.path)
-    return 0 if complete else 1
+        passed = _update(passed, out, full=args.profile == "full")
+    return 0 if len(passed) == len(notebooks) else 1
 
 
 def _execute(notebooks: list[Notebook], parameters: dict[str, str], out: Path) -> list[Notebook]:
     """Run the notebooks and write the report; return those that reached their end."""
     from tqdm import tqdm
 
-    from waldlab.lab import report, running
+    from waldlab.lab import report
+    from waldlab.lab.running import run_side_by_side
 
-    running.checked(notebooks, parameters)
-    try:
-        out.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise InputError(f"{out}: cannot be the output folder: {error.strerror}") from error
-    failed = []
+    passed = []
     cells = sum(notebook.cells for notebook in notebooks)
     with tqdm(total=cells, unit="cell", leave=False, disable=None) as bar:
-        for notebook, failure in running.run_side_by_side(notebooks, parameters, out, bar.update):
-            if failure:
-                failed.append(notebook)
-                bar.write(str(failure), file=sys.stderr)
+        for outcome in run_side_by_side(notebooks, parameters, out, bar.update):
+            if outcome.failure:
+                bar.write(outcome.failure, file=sys.stderr)
             else:
-                bar.write(f"{notebook.name}: done")
+                bar.write(f"{outcome.notebook.name}: done in {outcome.seconds:.0f} s")
+                passed.append(outcome.notebook)
     print(f"Report: {report.write(out)}")
-    return [notebook for notebook in notebooks if notebook not in failed]
+    return passed
+
+
+def _update(notebooks: list[Notebook], out: Path, full: bool) -> list[Notebook]:
+    """Rewrite the checkout from the runs in `out`; return the notebooks that were rewritten."""
+    from waldlab.lab import suite
+    from waldlab.lab.results import Results
+    from waldlab.lab.updating import keep_outputs
+
+    if full:
+        for notebook in notebooks:
+            Results(out / notebook.name / "results").publish(suite.REPORTS / notebook.name)
+        # The committed notebooks quote reports/, so their quick outputs follow it.
+        out /= "quick"
+        notebooks = _execute(notebooks, {"out": str(out)}, out)
+    for notebook in notebooks:
+        keep_outputs(out / notebook.path.name, notebook.path)
+    return notebooks

@@ -5,8 +5,7 @@ docs/notebooks.md describes the convention.
 
 import re
 from base64 import b64encode
-from functools import reduce
-from operator import add
+from collections.abc import Collection
 from pathlib import Path
 from textwrap import indent
 from typing import Any, TypeVar
@@ -39,16 +38,25 @@ class Chapter:
     experiments = suite.EXPERIMENTS
 
     def __init__(self, name: str, profile: str = "quick", data: str = "", out: str = "") -> None:
-        self.name, self.full = name, suite.is_full(profile)
+        self.name = name
+        self.full = suite.is_full(profile)
         self.data = suite.data_folder(data)
         self._out = suite.out_folder(out) / name
-        self._loaded: dict[str, None] = {}
-        self._results = Results(self._out / "results" if self.full else suite.REPORTS / name)
+        self._loaded: list[str] = []
         if self.full:
-            if (source := suite.NOTEBOOKS / f"{name}.ipynb").is_file():
-                datasets.require(self.data, *suite.Notebook.read(source).needs)
+            self._require_data()
+            self._results = Results(self._out / "results")
             self._results.clear()
+        else:
+            self._results = Results(suite.REPORTS / name)
         style.use()
+
+    def _require_data(self) -> None:
+        from waldlab.lab.notebook import Notebook  # nbformat takes a second to import
+
+        source = suite.NOTEBOOKS / f"{self.name}.ipynb"
+        if source.is_file():
+            datasets.require(self.data, *Notebook.read(source).needs)
 
     def pick(self, *, quick: Value, full: Value) -> Value:
         return full if self.full else quick
@@ -62,19 +70,23 @@ class Chapter:
     @property
     def data_name(self) -> str:
         """The sample set, or the real sets that were asked for so far."""
-        return (", ".join(self._loaded) or "simulation") if self.full else "sample set"
+        if not self.full:
+            return "sample set"
+        return ", ".join(self._loaded) or "simulation"
 
     def path(self, name: str) -> Path:
         """Where a real data set is."""
         datasets.require(self.data, name)
-        self._loaded[name] = None
+        if name not in self._loaded:
+            self._loaded.append(name)
         return self.data / name
 
     def training_set(self, *names: str, scenes: int = 300) -> Dataset:
         """The named sets merged and decoded; if quick, the training side of `scenes` scenes."""
         if not self.full:
             return datasets.sample_set(scenes).split(_SAMPLE_TEST_SHARE)[0]
-        return reduce(add, (datasets.load_dataset(self.path(name)) for name in names)).decoded()
+        first, *others = (datasets.load_dataset(self.path(name)) for name in names)
+        return sum(others, first).decoded()
 
     def test_set(self, name: str, scenes: int = 300) -> Dataset:
         """The named set, decoded; if quick, scenes that share no face with `training_set`."""
@@ -129,10 +141,11 @@ class Chapter:
         *,
         data: DataName = None,
         digits: int = 3,
-        timed: tuple[str, ...] | list[str] = (),
+        timed: Collection[str] = (),
     ) -> None:
         """Show a table, and store it or show its stored twin. `timed` names columns of timings."""
-        if any(table.index.names) or not pd.api.types.is_integer_dtype(table.index):
+        only_counts = pd.api.types.is_integer_dtype(table.index) and not any(table.index.names)
+        if not only_counts:
             table = table.reset_index(names=[level or " " for level in table.index.names])
         if unknown := set(timed) - set(table.columns):
             raise InputError(f"{name}: `timed` names no column of the table: {sorted(unknown)}")
@@ -180,20 +193,24 @@ class Chapter:
         return picture
 
     def _keep(self, name: str, markdown: str, data: DataName, files: dict[str, bytes]) -> None:
+        """Store a result of the full profile, or follow a quick one with the stored one."""
         if not re.fullmatch(r"[\w-]+", name):
             raise InputError(f"{name!r}: a result's name may hold only letters, digits, _ and -")
-        if self.full:
-            heading = (
-                f"# {self.name}: the full profile\n\n"
-                f"Made by `waldlab run {self.name} --profile full --update`."
-            )
-            labelled = f"**Full profile** ({text.plain(self._named(data))}).\n\n{markdown}"
-            self._results.add(name, labelled, files, heading)
-        elif name in self._results.entries:
+        if not self.full:
+            self._show_stored(name)
+            return
+        heading = (
+            f"# {self.name}: the full profile\n\n"
+            f"Made by `waldlab run {self.name} --profile full --update`."
+        )
+        labelled = f"**Full profile** ({text.plain(self._named(data))}).\n\n{markdown}"
+        self._results.add(name, labelled, files, heading)
+
+    def _show_stored(self, name: str) -> None:
+        stored = "*No full-profile result is stored for this.*"
+        if name in self._results.entries:
             stored = self._results.embedded(name).replace("**Full", "**Stored full", 1)
-            _show(indent(stored, "> ", lambda line: True))
-        else:
-            _show("> *No full-profile result is stored for this.*")
+        _show(indent(stored, "> ", lambda line: True))
 
 
 def _picture(png: bytes, caption: str) -> dict[str, str]:

@@ -1,173 +1,115 @@
-"""Executed notebooks as linked HTML pages that need no network and no script."""
+"""Executed notebooks as linked HTML pages."""
 
-import os
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass
 from html import escape
 from pathlib import Path
-from typing import Any
-from urllib.parse import quote, unquote, urlsplit
 
-import jinja2
 import nbformat
-from latex2mathml.converter import convert
 from markupsafe import Markup
 from nbconvert.filters import strip_ansi
-from nbconvert.filters.markdown_mistune import IPythonRenderer, MarkdownWithMath
 from pygments import highlight
 from pygments.formatters import HtmlFormatter
 from pygments.lexers import PythonLexer
 
-from waldlab.files import replacing
+from waldlab.errors import InputError
+from waldlab.lab.notebook import has_tag, read_notebook
+from waldlab.lab.pages import write_page
+from waldlab.lab.prose import Prose
 from waldlab.lab.suite import WIDGET
 
 _CODE_STYLE = HtmlFormatter(style="friendly", nobackground=True)
-_TEMPLATES = jinja2.Environment(
-    loader=jinja2.PackageLoader("waldlab.lab", "pages"),
-    autoescape=True,
-    trim_blocks=True,
-    lstrip_blocks=True,
-)
 
 
 @dataclass(frozen=True)
 class Page:
     name: str
-    title: str
-    question: Markup  # the first paragraph
-    sections: list[tuple[str, Markup]]  # anchor, heading
     body: Markup
     profile: str
     seconds: float
     failure: str | None
 
+    @property
+    def title(self) -> str:
+        return self._first("h1").striptags() or self.name
 
-class _Renderer(IPythonRenderer):
-    def __init__(self, source_folder: Path, folder: Path, pages: set[str]) -> None:
-        super().__init__(escape=False, embed_images=True, path=str(source_folder))
-        self.source_folder, self.folder, self.pages = source_folder, folder, pages
+    @property
+    def question(self) -> Markup:
+        return self._first("p")
 
-    def block_html(self, html: str) -> str:
-        # Embedding closes every open tag, which would leave a folded answer outside its fold.
-        return super().block_html(html) if "<img" in html else f"{html}\n"
+    @property
+    def sections(self) -> list[tuple[str, Markup]]:
+        """Each one's anchor and heading."""
+        found = re.findall(r'<h2 id="([^"]*)">(.*?)</h2>', self.body)
+        return [(Markup(anchor).unescape(), Markup(heading)) for anchor, heading in found]
 
-    def inline_html(self, html: str) -> str:
-        return super().inline_html(html) if "<img" in html else html
-
-    def heading(self, text: str, level: int, **attrs: Any) -> str:
-        anchor = escape(Markup(text).striptags().replace(" ", "-"))  # as JupyterLab names it
-        return f'<h{level} id="{anchor}">{text}</h{level}>\n'
-
-    def inline_math(self, body: str) -> str:
-        return _mathml(body, "inline")
-
-    def block_math(self, body: str) -> str:
-        return _mathml(body, "block")
-
-    def latex_environment(self, name: str, body: str) -> str:
-        return _mathml(f"\\begin{{{name}}}{body}\\end{{{name}}}", "block")
-
-    def link(self, text: str, url: str, title: str | None = None) -> str:
-        parts = urlsplit(url)
-        if parts.path and not (parts.scheme or parts.netloc):
-            target = self.source_folder / unquote(parts.path)
-            if target.suffix == ".ipynb" and target.stem in self.pages:
-                path = f"{target.stem}.html"
-            elif target.suffix != ".ipynb" and target.exists():
-                path = Path(os.path.relpath(target, self.folder)).as_posix()
-            else:
-                return text
-            url = parts._replace(path=quote(path)).geturl()
-        return super().link(text, url, title)
-
-
-def prose(source_folder: Path, folder: Path, pages: set[str]) -> MarkdownWithMath:
-    """Renders Markdown with formulas as MathML, and links that lead somewhere from `folder`."""
-    return MarkdownWithMath(renderer=_Renderer(source_folder, folder, pages))
-
-
-def _mathml(latex: str, display: str) -> str:
-    # The converter knows `aligned` only as `align*`, and lacks \arg.
-    known = re.sub(r"(\\(?:begin|end))\{align(?:ed)?\}", r"\1{align*}", latex)
-    known = re.sub(r"\\arg(?![a-z])", r"\\operatorname{arg}", known)
-    try:
-        return convert(known, display=display)
-    except Exception:  # its errors share no base class; a bad formula must not cost the report
-        return f'<code class="formula">{escape(latex)}</code>'
-
-
-def _output(output: nbformat.NotebookNode, markdown: MarkdownWithMath) -> str:
-    shown = output.get("data", {})
-    for kind in ("image/png", "image/jpeg"):
-        if kind in shown:
-            caption = escape(shown.get("text/plain", ""))
-            return f'<img src="data:{kind};base64,{shown[kind].strip()}" alt="{caption}">'
-    for kind in ("text/markdown", "text/latex"):
-        if kind in shown:
-            return markdown.render(shown[kind])
-    for kind in ("text/html", "image/svg+xml"):
-        if kind in shown:
-            return shown[kind]
-    if WIDGET in shown:
-        return '<p class="note">A live control stands here in JupyterLab.</p>'
-    if output.output_type == "error":
-        return f'<pre class="failure">{escape(strip_ansi(chr(10).join(output.traceback)))}</pre>'
-    return f"<pre>{escape(strip_ansi(output.get('text') or shown.get('text/plain', '')))}</pre>"
-
-
-def _page(name: str, notebook: nbformat.NotebookNode, folder: Path, pages: set[str]) -> Page:
-    run = notebook.metadata.papermill
-    markdown = prose(Path(run.input_path).parent, folder, pages)
-    parts = []
-    for cell in notebook.cells:
-        if "papermill-error-cell-tag" in cell.metadata.get("tags", ()):
-            continue
-        if cell.cell_type == "markdown":
-            markdown.renderer.attachments = cell.get("attachments", {})  # type: ignore[union-attr]
-            parts.append(markdown.render(cell.source))
-        elif cell.cell_type == "code" and cell.source.strip():
-            anchor = ' id="failure"' if cell.metadata.papermill.get("exception") else ""
-            code = highlight(cell.source, PythonLexer(), _CODE_STYLE)
-            parts.append(f'<div class="code"{anchor}>{code}</div>')
-            parts += [f'<div class="output">{_output(o, markdown)}</div>' for o in cell.outputs]
-    body = "\n".join(parts)
-    title, question = (
-        re.search(f"<{tag}[^>]*>(.*?)</{tag}>", body, re.S) for tag in ("h1", r"p\b")
-    )
-    return Page(
-        name=name,
-        title=Markup(title[1]).striptags() if title else name,
-        question=Markup(question[1] if question else ""),
-        sections=[
-            (Markup(anchor).unescape(), Markup(heading))
-            for anchor, heading in re.findall(r'<h2 id="([^"]*)">(.*?)</h2>', body)
-        ],
-        body=Markup(body),
-        profile=run.parameters.get("profile", "quick"),
-        seconds=run.get("duration") or 0,
-        failure=notebook.metadata.waldlab.failure,
-    )
+    def _first(self, tag: str) -> Markup:
+        element = re.search(rf"<{tag}\b[^>]*>(.*?)</{tag}>", self.body, re.S)
+        return Markup(element[1] if element else "")
 
 
 def write(folder: Path) -> Path:
     """Make a page of every notebook that was run into `folder`, and return their index.html."""
-    notebooks = {}
+    notebooks = dict(_executed_in(folder))
+    pages = []
+    for name, notebook in notebooks.items():
+        run = notebook.metadata.papermill
+        prose = Prose(Path(run.input_path).parent, folder, notebooks)
+        page = Page(
+            name=name,
+            body=Markup("\n".join(_cells(notebook, prose))),
+            profile=run.parameters.get("profile", "quick"),
+            seconds=run.get("duration") or 0,
+            failure=notebook.metadata.waldlab.failure,
+        )
+        pages.append(page)
+
+    css = Markup(_CODE_STYLE.get_style_defs(".highlight"))
+    for page in pages:
+        path = folder / f"{page.name}.html"
+        write_page(path, "chapter.html", page=page, pages=pages, code_css=css)
+    write_page(folder / "index.html", "index.html", pages=pages)
+    return folder / "index.html"
+
+
+def _executed_in(folder: Path) -> Iterator[tuple[str, nbformat.NotebookNode]]:
+    """The notebooks that `running` saved there, by name. The folder may hold others too."""
     for path in sorted(folder.glob("[!.]*.ipynb")):
         try:
-            notebook = nbformat.read(path, as_version=4)
-        except ValueError:
+            notebook = read_notebook(path)
+        except InputError:
             continue
         if "failure" in notebook.metadata.get("waldlab", {}):
-            notebooks[path.stem] = notebook
-    pages = [_page(name, notebook, folder, set(notebooks)) for name, notebook in notebooks.items()]
+            yield path.stem, notebook
 
-    def render(template: str, file: str, **values: Any) -> Path:
-        code_css = Markup(_CODE_STYLE.get_style_defs(".highlight"))
-        html = _TEMPLATES.get_template(template).render(pages=pages, code_css=code_css, **values)
-        with replacing(folder / file) as draft:
-            draft.write_text(html, encoding="utf-8")
-        return folder / file
 
-    for page in pages:
-        render("chapter.html", f"{page.name}.html", page=page)
-    return render("index.html", "index.html")
+def _cells(notebook: nbformat.NotebookNode, prose: Prose) -> Iterator[str]:
+    for cell in notebook.cells:
+        if cell.cell_type == "markdown" and not has_tag(cell, "papermill-error-cell-tag"):
+            yield prose.html(cell.source, cell.get("attachments"))
+        elif cell.cell_type == "code" and cell.source.strip():
+            anchor = ' id="failure"' if cell.metadata.papermill.get("exception") else ""
+            code = highlight(cell.source, PythonLexer(), _CODE_STYLE)
+            yield f'<div class="code"{anchor}>{code}</div>'
+            for output in cell.outputs:
+                yield f'<div class="output">{_output(output, prose)}</div>'
+
+
+def _output(output: nbformat.NotebookNode, prose: Prose) -> str:
+    """The best form of an output that needs no script."""
+    if output.output_type == "error":
+        traceback = strip_ansi("\n".join(output.traceback))
+        return f'<pre class="failure">{escape(traceback)}</pre>'
+    shown = output.get("data", {})
+    text = output.get("text") or shown.get("text/plain", "")
+    for kind in "image/png", "image/jpeg":
+        if kind in shown:
+            return f'<img src="data:{kind};base64,{shown[kind].strip()}" alt="{escape(text)}">'
+    if markdown := shown.get("text/markdown") or shown.get("text/latex"):
+        return prose.html(markdown)
+    if html := shown.get("text/html") or shown.get("image/svg+xml"):
+        return html
+    if WIDGET in shown:
+        return '<p class="note">A live control stands here in JupyterLab.</p>'
+    return f"<pre>{escape(strip_ansi(text))}</pre>"

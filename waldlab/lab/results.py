@@ -18,8 +18,9 @@ class Results:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self.index = folder / "results.json"
-        known = self.index.is_file()
-        self.entries: dict[str, str] = json.loads(self.index.read_bytes()) if known else {}
+        self.entries: dict[str, str] = {}  # Markdown, by name
+        if self.index.is_file():
+            self.entries = json.loads(self.index.read_bytes())
 
     def add(self, name: str, markdown: str, files: dict[str, bytes], heading: str) -> None:
         self.entries[name] = markdown
@@ -41,9 +42,11 @@ class Results:
 
     def clear(self) -> None:
         """Remove what was stored here, and nothing else."""
-        names = [f"{name}{suffix}" for name in self.entries for suffix in (".png", ".csv")]
-        for name in ("README.md", self.index.name, *names) if self.entries else ():
-            (self.folder / name).unlink(missing_ok=True)
+        if not self.entries:
+            return
+        files = [f"{name}{suffix}" for name in self.entries for suffix in (".png", ".csv")]
+        for file in *files, "README.md", self.index.name:
+            (self.folder / file).unlink(missing_ok=True)
         self.entries = {}
 
     def publish(self, folder: Path) -> None:

@@ -7,7 +7,7 @@ import pandas as pd
 from waldlab.lab import suite, text
 from waldlab.lab.chapter import Chapter
 from waldlab.lab.sweeps import Runs
-from waldlab.lab.sweeps.comparison import compared, early
+from waldlab.lab.sweeps.comparison import Arm, compared, early
 
 THESIS_WINDOWS = 20.177169  # millions, in the thesis's 500 photos without faces
 _CELLS = {
@@ -25,8 +25,9 @@ class StudyChapter(Chapter):
 
     def makes(self, *names: str) -> bool:
         """True in the full profile. The quick one shows these stored results in their place."""
-        for name in () if self.full else names:
-            self._keep(name, "", None, {})
+        if not self.full:
+            for name in names:
+                self._show_stored(name)
         return self.full
 
     def keep_runs(self, runs: Runs, name: str, data: str) -> None:
@@ -46,10 +47,8 @@ def beside_the_thesis(runs: Runs) -> pd.DataFrame:
     """Rows of the thesis's tables. A cell is our mean over seeds, and its figure in brackets."""
     table = pd.read_csv(suite.EXPERIMENTS / "thesis-tables.csv")
     for column, (photos, what) in _CELLS.items():
-        scale, digits = {"FP": (THESIS_WINDOWS, 0), "TN": (1, 2)}.get(what, (1, 1))
         table[column] = [
-            f"{scale * early(runs[arm], photos, what, length)[0].mean():.{digits}f} "
-            + ("(–)" if pd.isna(theirs) else f"({theirs:g})")
+            _cell(what, _mean(runs[arm], photos, what, length), theirs)
             for arm, length, theirs in table[["arm", "length", column]].to_numpy()
         ]
     return table[["arm", "length", *_CELLS, "experiment"]]
@@ -59,15 +58,16 @@ def error_rates(runs: Runs, arms: Sequence[str]) -> pd.DataFrame:
     """Nominal and achieved α and β on the held-out photos, and how far the bootstrap went."""
     rows = {}
     for name in arms:
-        arm, settings = runs[name], runs[name][0].task.settings
+        arm = runs[name]
+        settings = arm[0].task.settings
+        explored = [run.history["faces_explored"].iloc[-1] for run in arm]
         rows[name] = {
             "α (%)": 100 * settings["alpha"],
-            "faces rejected (%)": early(arm, "held_out", "FN")[0].mean(),
+            "faces rejected (%)": _mean(arm, "held_out", "FN"),
             "β (a million)": 1e6 * settings["beta"],
-            "background accepted (a million)": early(arm, "background", "FP")[0].mean(),
-            "faces accepted (%)": early(arm, "held_out", "TP")[0].mean(),
-            "faces explored": sum(run.history["faces_explored"].iloc[-1] for run in arm)
-            // len(arm),
+            "background accepted (a million)": _mean(arm, "background", "FP"),
+            "faces accepted (%)": _mean(arm, "held_out", "TP"),
+            "faces explored": sum(explored) // len(explored),
         }
     return pd.DataFrame.from_dict(rows, "index").rename_axis("arm")
 
@@ -80,5 +80,17 @@ def costs(runs: Runs, arms: Sequence[str]) -> pd.DataFrame:
         "TN (%)": ("background", "TN"),
         "speed": ("background", "speed"),
     }
-    means = {name: [early(runs[arm], *at)[0].mean() for arm in arms] for name, at in cells.items()}
+    means = {name: [_mean(runs[arm], *at) for arm in arms] for name, at in cells.items()}
     return compared(runs, arms[0], arms).assign(**means)
+
+
+def _mean(arm: Arm, photos: str, what: str, length: int | None = None) -> float:
+    return early(arm, photos, what, length)[0].mean()
+
+
+def _cell(what: str, ours: float, theirs: float) -> str:
+    if what == "FP":  # ours is a rate, and the thesis's a count
+        ours *= THESIS_WINDOWS
+    digits = {"FP": 0, "TN": 2}.get(what, 1)
+    quoted = "–" if pd.isna(theirs) else f"{theirs:g}"
+    return f"{ours:.{digits}f} ({quoted})"

@@ -5,14 +5,16 @@ from collections.abc import Collection
 from typing import Any
 
 import pandas as pd
+from pandas.api.types import is_float, is_integer, is_scalar
 
 TIMING_MARK = "≈\N{NARROW NO-BREAK SPACE}"  # notebooks/sanitize.cfg knows timings by this
+_MARKUP = re.compile(r"[\\`*\[\]|$~]|(?<![^\W_])_|_(?![^\W_])")  # _ inside a word is none
 
 
 def number(value: float, digits: int = 3) -> str:
     """`digits` significant digits, or all those before the point."""
     if abs(value) >= 10 ** (digits - 1) or value == 0:
-        return f"{value + 0:,.0f}"
+        return f"{value:z,.0f}"
     return f"{value:#.{digits}g}".rstrip(".")
 
 
@@ -25,28 +27,32 @@ def plain(value: object) -> str:
     """Any value as one line that Markdown shows letter for letter."""
     line = " ".join(map(str, value)) if isinstance(value, tuple) else str(value)
     line = line.replace("&", "&amp;").replace("<", "&lt;").replace("\n", " ").strip()
-    return re.sub(r"[\\`*\[\]|$~]|(?<![^\W_])_|_(?![^\W_])", lambda m: f"&#{ord(m[0])};", line)
+    return _MARKUP.sub(lambda mark: f"&#{ord(mark[0])};", line)
 
 
 def markdown_table(table: pd.DataFrame, digits: int = 3, timed: Collection[str] = ()) -> str:
     """The table without its index; the columns named in `timed` hold timings."""
-
-    def cell(value: Any, whole: bool, is_timed: bool) -> str:
-        if value is None or value is pd.NA or (pd.api.types.is_float(value) and pd.isna(value)):
-            return "–"
-        if not (pd.api.types.is_float(value) or pd.api.types.is_integer(value)):
-            return plain(value)
-        if is_timed:
-            return timing(value)
-        return f"{value:,.0f}" if whole or pd.api.types.is_integer(value) else number(value, digits)
-
     columns = []
     for name, values in table.items():
-        numeric = values.dtype.kind in "iuf"
-        whole = numeric and bool((values.dropna() % 1 == 0).all())
-        cells = [cell(value, whole, name in timed) for value in values]
-        columns.append([plain(name), "---:" if numeric else ":---", *cells])
+        columns.append([plain(name), *_column(values, digits, name in timed)])
     return "\n".join(f"| {' | '.join(row)} |" for row in zip(*columns, strict=True))
+
+
+def _column(values: pd.Series, digits: int, timed: bool) -> list[str]:
+    """The rule under a column's heading, and then its cells."""
+    numeric = values.dtype.kind in "iuf"
+    whole = numeric and (values.dropna() % 1 == 0).all()
+
+    def cell(value: Any) -> str:
+        if is_scalar(value) and pd.isna(value):
+            return "–"
+        if not (is_float(value) or is_integer(value)):
+            return plain(value)
+        if timed:
+            return timing(value)
+        return f"{value:,.0f}" if whole or is_integer(value) else number(value, digits)
+
+    return ["---:" if numeric else ":---", *map(cell, values)]
 
 
 def csv_table(table: pd.DataFrame) -> str:

@@ -5,55 +5,57 @@ from collections.abc import Callable
 from io import BytesIO
 from pathlib import Path
 
-import jinja2
 import matplotlib as mpl
 from matplotlib.figure import Figure
 
 from waldlab.detection import Detector
-from waldlab.files import replacing
 from waldlab.lab import style
+from waldlab.lab.pages import write_page
 from waldlab.lab.plots import results
 from waldlab.lab.review import Mistake, Review
 
 SHOWN = 18  # mistakes of each kind, for each part of the photos
+FEW = 30  # held-out objects
 
 
 def facts(detector: Detector, held_out: Review, trained: Review) -> dict[str, str]:
     """The summary of a training, as the page and the command give it."""
-    search, family = detector.search, detector.classifier.family
-    sizes = f"{search.min_size:g} px" + (
-        f" to {search.max_size:g} px" if search.max_size else " or more"
-    )
+    search = detector.search
+    family = detector.classifier.family
+    window = f"{family.width}×{family.height}"
+    upper = f"to {search.max_size:g} px" if search.max_size else "or more"
     lines = {
-        "model": f"{len(detector.classifier)} weak classifiers in a "
-        f"{family.width}×{family.height} window",
+        "model": f"{len(detector.classifier)} weak classifiers in a {window} window",
         "stopped": detector.about["stopped"],
-        "finds": f"objects whose shorter side is about {sizes}",
+        "finds": f"objects whose shorter side is about {search.min_size:g} px {upper}",
         "time a photo": f"{1000 * (held_out.seconds or trained.seconds):.1f} ms on one core",
         "threshold": f"{detector.threshold:.1f}",
     }
     if held_out.dataset.objects:
         lines["held out"] = f"{held_out.dataset.objects} objects in {len(held_out.dataset)} photos"
         for name, (value, low, high) in held_out.figures().items():
-            lines[name] = f"{value:.3f}" + f"  (95 %: {low:.3f} to {high:.3f})" * (low < high)
+            lines[name] = f"{value:.3f}"
+            if low < high:
+                lines[name] += f"  (95 %: {low:.3f} to {high:.3f})"
     return lines
 
 
 def notes(detector: Detector, held_out: Review) -> list[str]:
     """What was skipped or decided, and why."""
     count = held_out.dataset.objects
+    if not 0 < count < FEW:
+        return detector.about["notes"]
     rough = f"only {count} objects are held out, so the figures and the threshold are rough"
-    return [*detector.about["notes"], *[rough] * (0 < count < 30)]
+    return [*detector.about["notes"], rough]
 
 
 def write(
     path: str | Path, title: str, detector: Detector, held_out: Review, trained: Review
 ) -> None:
     """`held_out` reviews photos that training never saw, and `trained` some that it did."""
-    pages = jinja2.Environment(
-        loader=jinja2.PackageLoader("waldlab.lab", "pages"), autoescape=True, trim_blocks=True
-    )
-    html = pages.get_template("training.html").render(
+    write_page(
+        path,
+        "training.html",
         title=title,
         facts=facts(detector, held_out, trained),
         notes=notes(detector, held_out),
@@ -63,8 +65,6 @@ def write(
         shown=SHOWN,
         picture=_picture,
     )
-    with replacing(path) as draft:
-        draft.write_text(html, encoding="utf-8", errors="replace")
 
 
 def _curves(detector: Detector, held_out: Review) -> bytes:

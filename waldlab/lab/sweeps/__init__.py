@@ -37,19 +37,22 @@ def sweep(
         if not run.is_stored:
             missing.setdefault(run.task.id, []).append(run)
 
-    failures: dict[Run, str] = {}
-    computed = 0
     if missing:
         store.mkdir(parents=True, exist_ok=True)
         progress(0, len(missing), {})
-    with closing(outcomes([same[0].task for same in missing.values()], scheduler, workers)) as ends:
-        for done, (task, outcome) in enumerate(ends, 1):
+    failures: dict[Run, str] = {}
+    computed = 0
+    tasks = [twins[0].task for twins in missing.values()]
+    with closing(outcomes(tasks, scheduler, workers)) as ended:
+        for done, (task, outcome) in enumerate(ended, 1):
+            twins = missing[task.id]
             failed = {}
             if isinstance(outcome, str):
-                failed = dict.fromkeys(missing[task.id], outcome)
+                failed = dict.fromkeys(twins, outcome)
             else:
-                missing[task.id][0].store(outcome)
+                twins[0].store(outcome)
                 computed += 1
             failures |= failed
             progress(done, len(missing), failed)
-    return Runs([run for run in runs if run not in failures], failures, computed)
+    finished = [run for run in runs if run not in failures]
+    return Runs(finished, failures, computed)

@@ -32,9 +32,10 @@ def interval(figure: pd.DataFrame) -> Estimate:
     """
     values = figure.dropna().to_numpy(float)
     seeds = len(values)
+    mean = float(values[:, 0].mean()) if seeds else math.nan
     if seeds < 2:
-        return (float(values[0, 0]) if seeds else math.nan), math.nan, math.nan
-    mean, of_seeds = float(values[:, 0].mean()), values[:, 0].var(ddof=1) / seeds
+        return mean, math.nan, math.nan
+    of_seeds = values[:, 0].var(ddof=1) / seeds
     of_photos = values[:, 1:].mean(0).var() if values.shape[1] > 1 else 0
     freedom = (seeds - 1) * (1 + of_photos / of_seeds) ** 2 if of_seeds else math.inf
     reach = float(stats.t.ppf(0.975, freedom) * math.sqrt(of_seeds + of_photos))
@@ -65,7 +66,8 @@ def early(arm: Arm, photos: str, what: str, length: int | None = None) -> pd.Dat
         if length is not None and length not in lengths:
             return np.full(1 + DRAWS, np.nan)
         row = -1 if length is None else lengths.searchsorted(length)
-        counts, windows = (run.scores[f"{photos}/{name}"][row] for name in (what, "windows"))
+        counts = run.scores[f"{photos}/{what}"][row]
+        windows = run.scores[f"{photos}/windows"][row]
         weights = _weights(photos, len(counts))
         unit = {"speed": 1, "FP": 1e6}.get(what, 100)
         return unit * (weights @ counts) / np.maximum(weights @ windows, 1)
@@ -75,10 +77,7 @@ def early(arm: Arm, photos: str, what: str, length: int | None = None) -> pd.Dat
 
 def roc(arm: Arm, test: str, false_positives: Array, one_sided: bool = False) -> Floats:
     """(seeds, counts): per cent recall at each count of false positives."""
-    curves = (run.matches(test, one_sided).roc() for run in arm)
-    return 100 * np.array(
-        [found[at.searchsorted(false_positives, "right") - 1] for at, found in curves]
-    )
+    return 100 * np.array([_found(run.matches(test, one_sided), false_positives) for run in arm])
 
 
 def log_bound(run: Run, column: str = "z_ratio") -> Floats:
@@ -98,19 +97,26 @@ def compared(runs: Runs, reference: str, arms: Sequence[str] = ()) -> pd.DataFra
 
 @lru_cache(4096)
 def _recall(run: Run, test: str, one_sided: bool) -> Floats:
-    matches, usual = run.matches(test, one_sided), run.scores[f"{test}/false_positives"]
+    """(1 + DRAWS,)"""
+    matches = run.matches(test, one_sided)
+    usual = run.scores[f"{test}/false_positives"]
     # No resampling reads the curve this far out, and most detections lie beyond.
     near = (~matches.hits).cumsum() <= 3 * usual.max() + 100
     matches = Matches(
         matches.scores[near], matches.hits[near], matches.photos[near], matches.objects
     )
-    curves = map(matches.roc, _weights(test, len(matches.objects)))
-    return 100 * np.array(
-        [found[at.searchsorted(usual, "right") - 1].mean() for at, found in curves]
-    )
+    draws = _weights(test, len(matches.objects))
+    return 100 * np.array([_found(matches, usual, weights).mean() for weights in draws])
+
+
+def _found(matches: Matches, false_positives: Array, weights: Integers | None = None) -> Floats:
+    """`Matches.recall_at` for many counts, from one curve."""
+    counts, found = matches.roc(weights)
+    return found[counts.searchsorted(false_positives, "right") - 1]
 
 
 @cache
 def _weights(name: str, photos: int) -> Integers:
     """(1 + DRAWS, photos). Each set has resamplings of its own."""
-    return np.array([np.ones(photos, int), *resamplings(photos, DRAWS, zlib.crc32(name.encode()))])
+    seed = zlib.crc32(name.encode())
+    return np.array([np.ones(photos, int), *resamplings(photos, DRAWS, seed)])

@@ -4,6 +4,7 @@ import math
 import threading
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
+from itertools import chain
 from pathlib import Path
 
 from waldlab import datasets
@@ -46,19 +47,21 @@ class Data:
         names = [Path(name).stem for name in self.test]
         if len({*names, "held_out", "background"}) < len(names) + 2:
             raise InputError("test sets need different names, other than held_out and background")
-        if both := {self.folder / n for n in self.train} & {self.folder / n for n in self.test}:
-            raise InputError(f"{both.pop().name} is in both train and test")
+        trained_on = {self.folder / name for name in self.train}
+        for name in self.test:
+            if self.folder / name in trained_on:
+                raise InputError(f"{name} is in both train and test")
 
     @cached_property
     def digest(self) -> str:
         """Changes with any pixel or label, but not with the sets' place."""
         parts, backgrounds, tests = self._read()
-        roles = [("train", part) for part in parts] + [("backgrounds", backgrounds)]
+        roles = [("train", part) for part in parts]
+        if backgrounds:
+            roles.append(("backgrounds", backgrounds))
+        roles += [(f"test {name}", test) for name, test in tests.items()]
         return digest_of(
-            piece
-            for role, part in [*roles, *((f"test {name}", test) for name, test in tests.items())]
-            if part
-            for piece in (role.encode(), *content_of(part))
+            piece for role, part in roles for piece in chain([role.encode()], content_of(part))
         )
 
     def sets(self) -> Sets:
@@ -67,38 +70,47 @@ class Data:
             return _decoded(self, self.digest)
 
     def _read(self) -> tuple[list[Dataset], Dataset | None, dict[str, Dataset]]:
+        """The training sets, the backgrounds and the test sets, none of them decoded."""
         names = *self.train, self.backgrounds, *self.test
         datasets.require(self.folder, *(name for name in names if name and name in CATALOGUE))
+        parts = [self._annotated(name) for name in self.train]
+        tests = {Path(name).stem: self._thinned(self._annotated(name)) for name in self.test}
+        return parts, self._backgrounds(), tests
 
-        def annotated(name: str) -> Dataset:
-            if name == SAMPLE:
-                return datasets.sample_set()
-            found = datasets.load_dataset(self.folder / name, self.label)
-            if not found.objects:
-                raise InputError(f"{self.folder / name} has no labelled objects")
-            return found
+    def _annotated(self, name: str) -> Dataset:
+        if name == SAMPLE:
+            return datasets.sample_set()
+        found = datasets.load_dataset(self.folder / name, self.label)
+        if not found.objects:
+            raise InputError(f"{self.folder / name} has no labelled objects")
+        return found
 
-        def thinned(test: Dataset) -> Dataset:
-            step = math.ceil(len(test) / (self.test_photos or len(test)))
-            return replace(test, photos=test.photos[::step])
-
-        backgrounds = None
+    def _backgrounds(self) -> Dataset | None:
+        if not self.backgrounds:
+            return None
         if self.backgrounds == SAMPLE:
-            backgrounds = datasets.sample_backgrounds()
-        elif self.backgrounds:
-            backgrounds = datasets.load_backgrounds(self.folder / self.backgrounds)
-        tests = {Path(name).stem: thinned(annotated(name)) for name in self.test}
-        return [annotated(name) for name in self.train], backgrounds, tests
+            return datasets.sample_backgrounds()
+        return datasets.load_backgrounds(self.folder / self.backgrounds)
+
+    def _thinned(self, test: Dataset) -> Dataset:
+        step = math.ceil(len(test) / self.test_photos) if self.test_photos else 1
+        return replace(test, photos=test.photos[::step])
 
 
 @lru_cache(1)
 def _decoded(data: Data, digest: str) -> Sets:
-    if replace(data).digest != digest:
+    if replace(data).digest != digest:  # a copy reads the files anew
         raise InputError(f"{data.folder}: a worker finds other data there than the sweep did")
     (first, *others), backgrounds, tests = data._read()
-    training, held_out = sum(others, first).decoded().split(HELD_OUT, _SPLIT_SEED)
-    rest, free = backgrounds.decoded().split(HELD_OUT, _SPLIT_SEED) if backgrounds else (None, None)
+    training, held_out = _split(sum(others, first))
+    held_out_backgrounds = None
+    if backgrounds:
+        backgrounds, held_out_backgrounds = _split(backgrounds)
     if not tests and not held_out.objects:
         raise InputError(f"{first.name} is too small to hold photos out: name a test set")
     tests = {name: test.decoded() for name, test in tests.items()} or {"held_out": held_out}
-    return Sets(training, rest, held_out, free, tests)
+    return Sets(training, backgrounds, held_out, held_out_backgrounds, tests)
+
+
+def _split(dataset: Dataset) -> tuple[Dataset, Dataset]:
+    return dataset.decoded().split(HELD_OUT, _SPLIT_SEED)

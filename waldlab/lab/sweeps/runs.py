@@ -34,7 +34,7 @@ class Run:
         return all((self.folder / name).is_file() for name in self.task.files)
 
     def store(self, files: Files) -> None:
-        for name in sorted(files, key=lambda name: name == RECORD):
+        for name in sorted(files, key=lambda name: name == RECORD):  # the record comes last
             path = self.folder / name
             if not path.resolve().is_relative_to(self.folder.resolve()):
                 raise InputError(f"a worker sent a file for outside the run's folder: {name}")
@@ -67,28 +67,41 @@ class Run:
         """As trained, or with θB = ∞."""
         if test not in self.tests:
             raise InputError(f"no test set is called {test!r}; {hint(test, self.tests)}")
-        differs = one_sided and f"{test}/one_sided/hits" in self.scores
-        prefix = f"{test}/{'one_sided' if differs else 'as_trained'}"
+        prefix = f"{test}/as_trained"
+        if one_sided and f"{test}/one_sided/hits" in self.scores:  # stored only where it differs
+            prefix = f"{test}/one_sided"
         return Matches(*(self.scores[f"{prefix}/{part.name}"] for part in fields(Matches)))
 
     def figures(self) -> dict[str, Any]:
         """Its row of the table of runs, without the settings."""
         if not isinstance(self.task, DetectorTask):
             return {}
-        row = {"length": len(self.history), "stopped": self.record["stopped"]}
+        return {
+            "length": len(self.history),
+            "stopped": self.record["stopped"],
+            **dict(self._roc_figures()),
+            **dict(self._early_figures()),
+            **{name: self.history[name].iloc[-1] for name in _FROM_HISTORY},
+            "cpu_seconds": self.record["cpu_seconds"],
+        }
+
+    def _roc_figures(self) -> Iterator[tuple[str, float]]:
         for test in self.tests:
             for suffix, one_sided in ("", False), (" one-sided", True):
                 matches = self.matches(test, one_sided)
                 for count in self.scores[f"{test}/false_positives"]:
-                    row[f"{test} recall at {count}{suffix}"] = matches.recall_at(count)
-            row[f"{test} average precision"] = self.matches(test).average_precision()
+                    yield f"{test} recall at {count}{suffix}", matches.recall_at(count)
+            yield f"{test} average precision", self.matches(test).average_precision()
+
+    def _early_figures(self) -> Iterator[tuple[str, float]]:
+        """The thesis's table for the whole classifier: FP is a count, the rest are a window."""
         for name, counts in self.scores.items():
             photos, _, what = name.partition("/")
-            if what in ("FN", "TP", "FP", "TN", "speed"):
-                total, windows = counts[-1].sum(), self.scores[f"{photos}/windows"][-1].sum()
-                row[f"{photos} {what}"] = total if what == "FP" else total / windows
-        row |= {name: self.history[name].iloc[-1] for name in _FROM_HISTORY}
-        return row | {"cpu_seconds": self.record["cpu_seconds"]}
+            if what == "FP":
+                yield f"{photos} FP", counts[-1].sum()
+            elif what in ("FN", "TP", "TN", "speed"):
+                windows = self.scores[f"{photos}/windows"]
+                yield f"{photos} {what}", counts[-1].sum() / windows[-1].sum()
 
 
 @dataclass(frozen=True, eq=False)
@@ -103,13 +116,14 @@ class Runs(Mapping[str, list[Run]]):
         if runs := [run for run in self.finished if run.arm == arm]:
             return runs
         causes = [cause for run, cause in self.failures.items() if run.arm == arm]
-        raise KeyError(f"arm {arm!r} has no run: {causes[0] if causes else hint(arm, list(self))}")
+        why = causes[0] if causes else hint(arm, list(self))
+        raise KeyError(f"arm {arm!r} has no run: {why}")
 
     def __iter__(self) -> Iterator[str]:
         return iter(dict.fromkeys(run.arm for run in self.finished))
 
     def __len__(self) -> int:
-        return len(list(iter(self)))
+        return len({run.arm for run in self.finished})
 
     def __repr__(self) -> str:
         return f"Runs({len(self.finished)} of {len(self)} arms, {len(self.failures)} failed)"
@@ -117,10 +131,9 @@ class Runs(Mapping[str, list[Run]]):
     def table(self) -> pd.DataFrame:
         """A row a run: the settings in which runs differ, then its figures."""
         runs = self.finished
-        names = pd.DataFrame(
-            [(run.arm, run.seed, run.task.id) for run in runs], columns=["arm", "seed", "id"]
-        )
+        names = [{"arm": run.arm, "seed": run.seed, "id": run.task.id} for run in runs]
         settings = pd.DataFrame([flat(run.task.settings) for run in runs])
-        varied = [n for n in settings if n != "seed" and len(set(map(str, settings[n]))) > 1]
+        settings = settings.drop(columns="seed", errors="ignore")
+        varied = settings.map(str).nunique() > 1
         figures = pd.DataFrame([run.figures() for run in runs])
-        return pd.concat([names, settings[varied], figures], axis=1)
+        return pd.concat([pd.DataFrame(names), settings.loc[:, varied], figures], axis=1)

@@ -19,32 +19,41 @@ LENGTHS = 50, 100, 300, 500  # of the classifier, in the thesis's tables
 
 def scores(detector: Detector, config: Config, sets: Sets) -> dict[str, Array]:
     """Arrays named "SET/WHAT". Those of the thesis's table are counts, (lengths, photos)."""
-    classifier, found = detector.classifier, {}
-    variants = {"as_trained": detector}
-    if (classifier.ceilings < NO_CEILING).any():
-        variants["one_sided"] = replace(detector, classifier=classifier.one_sided())
+    found: dict[str, Array] = {}
     for name, test in sets.tests.items():
-        found[f"{name}/false_positives"] = np.array(usual_false_positives(test))
-        for variant, own in variants.items():
-            matches = asdict(evaluate(own, test))
-            found |= {f"{name}/{variant}/{part}": array for part, array in matches.items()}
+        found |= _under(name, _matches(detector, test))
 
     # The table's windows are the aligned boxes themselves, so every arm meets the same background.
-    family, margin = classifier.family, config.margin
+    family = detector.classifier.family
+    margin = config.margin
     box = margin, margin, family.width - 2 * margin, family.height - 2 * margin
     detector = replace(detector, box=box)
-    lengths = [*(n for n in LENGTHS if n < len(classifier)), len(classifier)]
+    whole = len(detector.classifier)
+    lengths = [*(length for length in LENGTHS if length < whole), whole]
     for name, faces in ({"held_out": sets.held_out} | sets.tests).items():
         if faces.objects and faces.layout != "fddb":  # its ellipses do not say where to crop
-            counts = _on_crops(detector, aligned(faces, config), np.array(lengths))
-            found |= {f"{name}/{what}": array for what, array in counts.items()}
+            found |= _under(name, _on_crops(detector, _aligned(faces, config), np.array(lengths)))
     if sets.held_out_backgrounds:
         counts = _on_background(detector, sets.training, sets.held_out_backgrounds, lengths)
-        found |= {f"background/{what}": array for what, array in counts.items()}
+        found |= _under("background", counts)
     return found | {"lengths": np.array(lengths)}
 
 
-def aligned(dataset: Dataset, config: Config) -> Dataset:
+def _under(prefix: str, arrays: dict[str, Array]) -> dict[str, Array]:
+    return {f"{prefix}/{name}": array for name, array in arrays.items()}
+
+
+def _matches(detector: Detector, test: Dataset) -> dict[str, Array]:
+    """As trained and, if the classifier ever accepts early, with θB = ∞ too."""
+    found = {"false_positives": np.array(usual_false_positives(test))}
+    found |= _under("as_trained", asdict(evaluate(detector, test)))
+    if (detector.classifier.ceilings < NO_CEILING).any():
+        one_sided = replace(detector, classifier=detector.classifier.one_sided())
+        found |= _under("one_sided", asdict(evaluate(one_sided, test)))
+    return found
+
+
+def _aligned(dataset: Dataset, config: Config) -> Dataset:
     """With the boxes that training would align its windows to."""
     alignment = None if config.alignment == "labelled" else config.alignment
     boxes = Objects.of(dataset, alignment, config.box_scale).boxes
@@ -72,7 +81,8 @@ def _on_crops(detector: Detector, faces: Dataset, lengths: Array) -> dict[str, A
 def _on_background(
     detector: Detector, faces: Dataset, background: Dataset, lengths: list[int]
 ) -> dict[str, Array]:
-    any_face = replace(faces, photos=(next(photo for photo in faces.photos if len(photo.boxes)),))
+    with_face = next(photo for photo in faces.photos if len(photo.boxes))
+    any_face = replace(faces, photos=(with_face,))  # the table needs one; its figures are not read
     tables = [
         thesis_table(detector, any_face, replace(background, photos=(photo,)), lengths)
         for photo in background.photos

@@ -1,6 +1,5 @@
 """What a worker does: train and score one detector, or execute one notebook."""
 
-import csv
 import json
 import platform
 import tempfile
@@ -13,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 import waldlab
 from waldlab.datasets.digest import digest_of
@@ -25,7 +25,10 @@ from waldlab.learning import Config, train
 
 Files = dict[str, bytes]
 RECORD = "run.json"  # stored last, so a run that has it was stored whole
-MODEL, HISTORY, SCORES, EXECUTED = "model.json", "history.csv", "scores.npz", "executed.ipynb"
+MODEL = "model.json"
+HISTORY = "history.csv"
+SCORES = "scores.npz"
+EXECUTED = "executed.ipynb"
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,21 +46,23 @@ class DetectorTask:
         return self.config.to_dict()
 
     def write(self, folder: Path) -> dict[str, Any]:
+        """Do the work, leave its files in `folder`, and return its part of the record."""
         sets = self.data.sets()
         start = time.thread_time()
         detector = train(sets.training, self.config, sets.backgrounds, threads=1)
         detector.save(folder / MODEL)
-        with (folder / HISTORY).open("w", newline="") as file:
-            writer = csv.DictWriter(file, list(detector.history[0]))
-            writer.writeheader()
-            writer.writerows(detector.history)
+        pd.DataFrame(detector.history).to_csv(folder / HISTORY, index=False)
         arrays: Any = scores(detector, self.config, sets)
         np.savez_compressed(folder / SCORES, **arrays)
-        about = {name: detector.about[name] for name in ("stopped", "notes")}
-        seconds = round(time.thread_time() - start, 1)
-        return {"data": self.data.digest, **about, "cpu_seconds": seconds}
+        return {
+            "data": self.data.digest,
+            "stopped": detector.about["stopped"],
+            "notes": detector.about["notes"],
+            "cpu_seconds": round(time.thread_time() - start, 1),
+        }
 
     def is_as_planned(self) -> bool:
+        """Whether the worker's code gives the id that the sweep cached before sending it."""
         return self.id == identity.identity(self.config, self.data.digest)
 
 
@@ -83,10 +88,12 @@ class NotebookTask:
     def write(self, folder: Path) -> dict[str, Any]:
         from waldlab.lab.running import run_notebook  # papermill is slow to import
 
-        places = {name: str(folder) if name == "out" else at for name, at in self.places.items()}
+        parameters = self.settings | self.places
+        if "out" in parameters:
+            parameters["out"] = str(folder)
         source = folder / f"{self.name}.source.ipynb"
         source.write_bytes(self.content)
-        run_notebook(source, folder / EXECUTED, self.settings | places)
+        run_notebook(source, folder / EXECUTED, parameters)
         source.unlink()
         return {"data": self.data_digest}
 
@@ -104,23 +111,27 @@ def perform(task: Task) -> Files:
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
         record = {"settings": task.settings, **task.write(folder), "learner": identity.VERSION}
-        files = {path.relative_to(folder).as_posix(): path.read_bytes() for path in _in(folder)}
+        files = {path.relative_to(folder).as_posix(): path.read_bytes() for path in _files(folder)}
     libraries = {name: version(name) for name in ("numpy", "numba", "pillow")}
     record["libraries"] = {"python": platform.python_version(), **libraries}
     return files | {RECORD: json.dumps(record, indent=1).encode()}
 
 
 def package_digest() -> str:
+    """Of the source, the bundled models and the files of settings."""
     package = Path(waldlab.__file__).parent
-    places = (package, "**/*.py"), (package, "models/*"), (suite.EXPERIMENTS, "**/*.toml")
-    return files_digest(path for place, pattern in places for path in sorted(place.glob(pattern)))
+    source = sorted(package.rglob("*.py"))
+    settings = sorted(suite.EXPERIMENTS.rglob("*.toml"))
+    return files_digest([*source, package / "models", *settings])
 
 
 def files_digest(places: Iterable[Path]) -> str:
     """Of the names and content of these files, and of all files in these folders."""
-    paths = (path for place in places for path in (_in(place) if place.is_dir() else [place]))
+    paths = (path for place in places for path in _files(place))
     return digest_of(piece for path in paths for piece in (path.name.encode(), path.read_bytes()))
 
 
-def _in(folder: Path) -> list[Path]:
-    return [path for path in sorted(folder.rglob("*")) if path.is_file()]
+def _files(place: Path) -> list[Path]:
+    if not place.is_dir():
+        return [place]
+    return [path for path in sorted(place.rglob("*")) if path.is_file()]
