@@ -66,7 +66,7 @@ def thesis_table(
     on_faces = _Stops(len(classifier))
     decisions = classifier.decide(crops(detector, faces)[0])
     on_faces.add(decisions.rounds, decisions.verdicts)
-    on_background = _background_stops(detector, background, threads)
+    on_background = background_stops(detector, background, threads)
 
     rows = []
     for length in [n for n in lengths if n <= len(classifier)] or [len(classifier)]:
@@ -108,7 +108,7 @@ class _Stops:
         return int(self.counts.sum(0) @ rounds) / self.windows
 
 
-def _background_stops(detector: Detector, background: Dataset, threads: int) -> _Stops:
+def background_stops(detector: Detector, background: Dataset, threads: int) -> _Stops:
     classifier = detector.classifier
     search = replace(detector.search, min_size=24, max_size=None, scale_step=1.25, overhang=0)
 

@@ -12,7 +12,7 @@ from waldlab.detection.classifier import ACCEPTED, NO_CEILING, REJECTED
 from waldlab.evaluation import usual_false_positives
 from waldlab.lab.sweeps.data import Sets
 from waldlab.learning import Config
-from waldlab.measuring import crops, evaluate, thesis_table
+from waldlab.measuring import background_stops, crops, evaluate
 
 LENGTHS = 50, 100, 300, 500  # of the classifier, in the thesis's tables
 
@@ -34,7 +34,7 @@ def scores(detector: Detector, config: Config, sets: Sets) -> dict[str, Array]:
         if faces.objects and faces.layout != "fddb":  # its ellipses do not say where to crop
             found |= _under(name, _on_crops(detector, _aligned(faces, config), np.array(lengths)))
     if sets.held_out_backgrounds:
-        counts = _on_background(detector, sets.training, sets.held_out_backgrounds, lengths)
+        counts = _on_background(detector, sets.held_out_backgrounds, lengths)
         found |= _under("background", counts)
     return found | {"lengths": np.array(lengths)}
 
@@ -78,18 +78,13 @@ def _on_crops(detector: Detector, faces: Dataset, lengths: Array) -> dict[str, A
     }
 
 
-def _on_background(
-    detector: Detector, faces: Dataset, background: Dataset, lengths: list[int]
-) -> dict[str, Array]:
-    with_face = next(photo for photo in faces.photos if len(photo.boxes))
-    any_face = replace(faces, photos=(with_face,))  # the table needs one; its figures are not read
-    tables = [
-        thesis_table(detector, any_face, replace(background, photos=(photo,)), lengths)
-        for photo in background.photos
-    ]
-    fp, tn, speed, windows = (
-        np.array([[row[column] for row in table] for table in tables]).T
-        for column in ("FP", "TN", "speed_background", "windows")
-    )
-    counts = {"FP": fp, "TN": tn * windows, "speed": speed * windows, "windows": windows}
-    return {what: np.rint(array).astype(int) for what, array in counts.items()}
+def _on_background(detector: Detector, background: Dataset, lengths: list[int]) -> dict[str, Array]:
+    singles = (replace(background, photos=(photo,)) for photo in background.photos)
+    by_photo = [background_stops(detector, single, threads=1) for single in singles]
+    counts = {
+        "FP": [[stops.within(n, ACCEPTED) for stops in by_photo] for n in lengths],
+        "TN": [[stops.within(n, REJECTED) for stops in by_photo] for n in lengths],
+        "speed": [[round(stops.speed(n) * stops.windows) for stops in by_photo] for n in lengths],
+        "windows": [[stops.windows for stops in by_photo] for _ in lengths],
+    }
+    return {what: np.array(rows) for what, rows in counts.items()}
