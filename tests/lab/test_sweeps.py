@@ -289,3 +289,11 @@ def test_a_misspelt_arm_to_compare_with_is_refused_before_training(tmp_path, cap
     assert main(["sweep", str(file), "--out", str(tmp_path), "--compare", "bass"]) == 1
     assert "did you mean 'base'" in capsys.readouterr().err
     assert not (tmp_path / "runs").exists()
+
+
+def test_sample_backgrounds_are_the_same_for_sweeps_and_commands(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    sets = Data(tmp_path, backgrounds="sample").sets()
+    swept = sets.backgrounds.photos + sets.held_out_backgrounds.photos
+    loaded = waldlab.load_backgrounds(Path("sample")).photos
+    assert {photo.name for photo in loaded} == {photo.name for photo in swept}

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from waldlab.datasets.annotated import Dataset, Photo
 from waldlab.datasets.images import image_files
-from waldlab.datasets.sample import sample_set
+from waldlab.datasets.sample import sample_backgrounds, sample_set
 from waldlab.errors import InputError
 
 
@@ -36,6 +36,8 @@ def load_backgrounds(source: str | Path) -> Dataset:
     from waldlab.datasets.formats.annotation import read_photo_list
     from waldlab.datasets.readers.folder import Folder
 
+    if str(source) == "sample" and not Path(source).exists():  # as in `load_dataset`
+        return sample_backgrounds()
     source = _absolute(source)
     if source.is_dir():
         paths = {path.relative_to(source).as_posix(): path for path in image_files([source])}
