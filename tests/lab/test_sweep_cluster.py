@@ -10,6 +10,7 @@ import time
 from contextlib import contextmanager, suppress
 from types import SimpleNamespace
 
+import dask
 import pandas as pd
 import psutil
 import pytest
@@ -19,6 +20,10 @@ from waldlab.lab import suite
 from waldlab.lab.sweeps import cluster, sweep
 
 QUICK = suite.EXPERIMENTS / "quick.toml"
+IMPATIENT = {
+    "distributed.scheduler.allowed-failures": 0,
+    "distributed.deploy.lost-worker-timeout": "0.1s",
+}
 
 
 @contextmanager
@@ -46,6 +51,10 @@ def wait_for(condition, seconds=300):
         time.sleep(0.02)
 
 
+def stand_in(work):
+    return SimpleNamespace(settings={}, is_as_planned=lambda: True, write=work)
+
+
 def figures(runs):
     return runs.table().drop(columns="cpu_seconds")
 
@@ -66,20 +75,19 @@ def test_an_unreachable_scheduler_is_named(tmp_path, monkeypatch):
 
 @pytest.mark.slow
 def test_only_the_run_that_kills_workers_fails():
-    import dask
-
-    def task(work):
-        return SimpleNamespace(settings={}, is_as_planned=lambda: True, write=work)
-
-    def die(folder):
-        time.sleep(1)  # Dask gives up on a worker that dies before it has reported its start
-        os._exit(1)
-
-    tasks = [task(die), task(lambda folder: {})]
-    with dask.config.set({"distributed.scheduler.allowed-failures": 0}):
+    tasks = [stand_in(lambda folder: os._exit(1)), stand_in(lambda folder: {})]
+    with dask.config.set(IMPATIENT):
         outcomes = list(cluster.outcomes(tasks, None, workers=1))
     assert len(outcomes) == 2
     assert [task for task, outcome in outcomes if outcome == cluster.KILLED] == tasks[:1]
+
+
+@pytest.mark.slow
+def test_a_local_worker_that_is_lost_for_good_is_replaced():
+    with dask.config.set(IMPATIENT), cluster._local(workers=1, tasks=1) as client:
+        [nanny] = client.cluster.workers.values()
+        client.sync(nanny.close)  # as it does when a restart fails
+        assert client.submit(abs, -1).result(timeout=120) == 1
 
 
 @pytest.mark.slow

@@ -86,8 +86,9 @@ def _local(workers: int | None, tasks: int) -> Iterator[Any]:
     from distributed.system import MEMORY_LIMIT
 
     affordable = max(1, int(MEMORY_LIMIT / WORKER_BYTES))
+    count = min(workers or min(cores(), affordable), tasks)
     cluster = LocalCluster(
-        n_workers=min(workers or min(cores(), affordable), tasks),
+        n_workers=count,
         threads_per_worker=1,
         memory_limit=None,  # Dask would pause a worker for good, having nothing to spill
         host=LOOPBACK,
@@ -96,6 +97,7 @@ def _local(workers: int | None, tasks: int) -> Iterator[Any]:
         silence_logs=logging.CRITICAL,
     )
     with cluster, Client(cluster, set_as_default=False) as client:
+        cluster.adapt(minimum=count, maximum=count)  # or a worker whose restart fails stays lost
         client.register_worker_callbacks(_leave_interrupts_to_the_sweep)  # restarted ones too
         yield client
 
