@@ -32,9 +32,8 @@ class Settings:
             if not _fits(value, setting.type):
                 raise InputError(f"{setting.name} must be {_wanted(setting.type)}, not {value!r}")
             low, high = setting.metadata.get("range", (-math.inf, math.inf))
-            for item in value if isinstance(value, tuple) else [value]:
-                if isinstance(item, int | float) and not low <= item <= high:
-                    raise InputError(f"{setting.name} must be from {low:g} to {high:g}, not {item}")
+            if isinstance(value, int | float) and not low <= value <= high:
+                raise InputError(f"{setting.name} must be from {low:g} to {high:g}, not {value}")
 
     @classmethod
     def from_dict(cls, values: Mapping[str, Any]) -> Self:

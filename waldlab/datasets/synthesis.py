@@ -26,8 +26,8 @@ class Synthesis(Settings):
 
     copies: int | None = within(None, 1, 10_000)  # of each object; unset, it follows from the set
     normalisation: Literal["none", "rotation", "affine"] = "none"
-    identity: Law = 0.0  # width over height; a spread is that of its logarithm
-    roll: Law = 3.0  # degrees added; a spread is a Laplace law's scale
+    identity: Law = within(0.0, 0, 1)  # width over height; a spread is that of its logarithm
+    roll: Law = within(3.0, 0, 180)  # degrees added; a spread is a Laplace law's scale
     scale: float = within(0.12, 0, 1)  # the logarithm of the size changes by up to this
     shift: float = within(1.0, 0, 16)  # pixels of the window, at most, each way
     mirror: bool = True
@@ -35,13 +35,6 @@ class Synthesis(Settings):
     blur: float = within(0.0, 0, 1)  # the share of copies that is blurred,
     relight: float = within(0.0, 0, 1)  # given another gamma, contrast and light from one side,
     cover: float = within(0.0, 0, 1)  # or partly covered
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        # Only a spread has these limits: a listed roll may be negative, and a listed ratio over 1.
-        for name, law, widest in ("identity", self.identity, 1), ("roll", self.roll, 180):
-            if isinstance(law, int | float) and not 0 <= law <= widest:
-                raise InputError(f"{name} must be from 0 to {widest}, not {law}")
 
     @classmethod
     def off(cls) -> "Synthesis":
