@@ -22,11 +22,13 @@ def _address(context: Any, builder: Any, kind: Any, array: Any, at: Any, target:
         for index in at, builder.add(at, I64(items - 1)):
             with builder.if_then(builder.icmp_unsigned(">=", index, array.nitems)):
                 context.call_conv.return_user_exc(builder, IndexError, ("lanes out of bounds",))
-    return builder.bitcast(builder.gep(array.data, [at]), target.as_pointer())
+    first = builder.gep(array.data, [at], source_etype=ir.IntType(kind.dtype.bitwidth))
+    return builder.bitcast(first, target.as_pointer())
 
 
 def _read(context: Any, builder: Any, kind: Any, array: Any, at: Any, target: Any) -> Any:
-    return builder.load(_address(context, builder, kind, array, at, target), align=1)
+    pointer = _address(context, builder, kind, array, at, target)
+    return builder.load(pointer, align=1, typ=target)
 
 
 @intrinsic
@@ -99,9 +101,9 @@ def row_of(_: Any, table: Any, row: Any, count: Any) -> Any:
 def _row(context: Any, builder: Any, kind: Any, table: Any, row: Any, count: int) -> list[Any]:
     item = ir.IntType(kind.dtype.bitwidth)
     at = builder.mul(row, I64(count))
-    whole = _address(context, builder, kind, table, at, ir.VectorType(item, count))
-    first = builder.bitcast(whole, item.as_pointer())
-    return [builder.load(builder.gep(first, [I64(i)])) for i in range(count)]
+    first = _address(context, builder, kind, table, at, ir.VectorType(item, count))
+    pointers = (builder.gep(first, [I64(i)], source_etype=item) for i in range(count))
+    return [builder.load(pointer, typ=item) for pointer in pointers]
 
 
 def _joined(builder: Any, parts: list[Any]) -> Any:
