@@ -145,7 +145,7 @@ chapter.widget(ipywidgets.IntSlider(), plt.subplots()[0], "Slide.")
 
     assert "900 rounds." in (suite.REPORTS / "01_a" / "README.md").read_text("utf-8")
     kept = source.read_text("utf-8")
-    for part in ("2 rounds.", "> 900 rounds.", "![curve](../reports/01_a/curve.png)"):
+    for part in ("2 rounds.", "900 rounds.", "![curve](../reports/01_a/curve.png)"):
         assert part in kept
     for part in ("papermill", "widget-view", "widget-state", "base64", "# Parameters"):
         assert part not in kept

@@ -5,9 +5,9 @@ simulated: the scenes, the landmarks (the mean face's, with noise) and the turn 
 cylinder's). They share their source with FDDB, so never score a model trained on them there.
 """
 
+import inspect
 import math
 from functools import cache
-from importlib.resources import files
 from pathlib import Path
 
 import numpy as np
@@ -102,7 +102,10 @@ def _patch(pixels: Pixels, x: float, y: float, side: float) -> Pixels:
 
 
 def _shipped(name: str) -> Path:
-    return Path(str(files("skimage") / "data" / name))
+    """The pictures lie beside the functions that load them, in a package whose name varies."""
+    from skimage.data import astronaut
+
+    return Path(inspect.getfile(astronaut)).parent / name
 
 
 @cache

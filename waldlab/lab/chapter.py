@@ -7,7 +7,6 @@ import re
 from base64 import b64encode
 from collections.abc import Collection
 from pathlib import Path
-from textwrap import indent
 from typing import Any, TypeVar
 
 import matplotlib.pyplot as plt
@@ -210,7 +209,8 @@ class Chapter:
         stored = "*No full-profile result is stored for this.*"
         if name in self._results.entries:
             stored = self._results.embedded(name).replace("**Full", "**Stored full", 1)
-        _show(indent(stored, "> ", lambda line: True))
+        # As a tag, since nbconvert finds no table behind Markdown's own quotation marks.
+        _show(f"<blockquote>\n\n{stored}\n\n</blockquote>")
 
 
 def _picture(png: bytes, caption: str) -> dict[str, str]:
