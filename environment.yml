@@ -15,10 +15,11 @@ dependencies:
   - nbconvert-core>=7.16.6
   - nbval>=0.11
   - numba>=0.62
-  - numpy>=2.1
+  - numpy>=2.2
   - pandas>=2.3
   - papermill>=2.6
   - pillow>=11.3
+  - psutil
   - pytest
   - pytest-xdist
   - scikit-image>=0.25.2

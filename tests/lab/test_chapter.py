@@ -6,6 +6,7 @@ import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 import pytest
+from nbconvert.filters import markdown2html
 from nbval.plugin import get_sanitize_patterns
 from PIL import Image
 
@@ -69,6 +70,7 @@ def test_a_quick_run_shows_what_is_stored_or_says_that_nothing_is(shown, tmp_pat
     live, stored, _, absent = (output["text/markdown"] for output in shown)
     assert "sample set" in live and "| 0.500 |" in live
     assert "Stored full profile** (fddb)" in stored and "| 0.912 |" in stored
+    assert re.search("<blockquote>.*<table>.*</blockquote>", markdown2html(stored), re.DOTALL)
     assert "No full-profile result" in absent
     assert pd.read_csv(suite.REPORTS / "demo" / "rates.csv").rate[0] == 0.91234
 
