@@ -119,6 +119,8 @@ def _executed(
                 progress_bar=False,
                 kernel_manager_class=_ThisPython,
                 on_cell_executed=after,
+                # Shutting down interrupts the kernel, which at times logs that as an error.
+                extra_arguments=["--IPKernelApp.log_level=CRITICAL"],
             )
         except papermill.PapermillExecutionError as error:
             cause = f"{error.ename}: {error.evalue}".splitlines()[0]
