@@ -16,6 +16,7 @@ import waldlab
 from waldlab.datasets import image_files, read_grey, require
 from waldlab.datasets.objects import Objects
 from waldlab.datasets.synthesis import Frame, plan
+from waldlab.lab import suite
 from waldlab.learning.alignment import most_confident
 
 SETS = "fddb", "mit_cmu", "caltech_web_faces", "cuhk_faces", "pointing04", "bccd"
@@ -53,8 +54,9 @@ def mosaic(photos, height, width):
     return np.ascontiguousarray(np.vstack(rows)[:height, :width])
 
 
-def ratios(files, folder):
+def ratios(name, folder):
     """The command on two cores, taking turns with three ways to do the same on one."""
+    files = image_files([folder])
     detect = waldlab.Detector.load().detect
     detect(files[0])
 
@@ -68,10 +70,8 @@ def ratios(files, folder):
         return np.array(Image.open(file).convert("L"))
 
     turns = np.array([[command(2), loop(plain), loop(read_grey), command(1)] for _ in range(7)])
-    yield "`detect`, 2,000 JPEGs, two cores", f"{np.median(turns[:, 0]):.2f} s", ""
-    names = "a warm loop with Pillow's `convert`", "one with `read_grey`", "`--threads 1`"
-    for name, alone in zip(names, turns.T[1:], strict=True):
-        yield f"the same, over {name}", f"{np.median(turns[:, 0] / alone):.2f}", "0.6"
+    shares = " / ".join(f"{share:.2f}" for share in np.median(turns[:, :1] / turns[:, 1:], axis=0))
+    yield f"`detect`, 2,000 JPEGs {name}", f"{np.median(turns[:, 0]):.2f} s: {shares}", "0.6"
 
 
 def commands(data, photos, folder):
@@ -87,10 +87,16 @@ def commands(data, photos, folder):
         link = folder / "photos" / str(i // 200) / f"{i}.jpg"
         link.parent.mkdir(parents=True, exist_ok=True)
         link.symlink_to(file.resolve())
-    yield from ratios(files, folder / "photos")
+    yield from ratios("of 0.12 megapixels", folder / "photos")
     peak = process(*COMMAND, "detect", folder / "photos", "--threads", 2, times=1)[1]
     few = process(*COMMAND, "detect", folder / "photos/0", "--threads", 2, times=1)[1]
     yield "its largest process", f"{peak:.0f} MB; {few:.0f} MB for 200", "flat"
+
+    (folder / "vga").mkdir()
+    for i in range(2000):
+        picture = Image.fromarray(mosaic(photos[i % 1400 :][:20], 480, 640))
+        picture.convert("RGB").save(folder / "vga" / f"{i}.jpg")
+    yield from ratios("of 640×480", folder / "vga")
 
     Image.fromarray(mosaic(photos, 6000, 8000)).convert("RGB").save(folder / "large.jpg")
     took, peak = process(*COMMAND, "detect", folder / "large.jpg", times=1)
@@ -122,21 +128,28 @@ def detection(photos):
     yield "640×480, `max_roll=180`", f"{1000 * turned:.0f} ms", ""
 
 
+def notebooks(folder):
+    """Each quick chapter once compiled, through papermill's own command; then all of them."""
+    every = *COMMAND, "run", "--out", folder / "out"
+    cold = process(*every, times=1, NUMBA_CACHE_DIR=str(folder / "suite"))[0]
+    yield "`waldlab run`, all chapters, compiling", f"{cold:.0f} s", "3 minutes"
+    warm = partial(process, times=1, NUMBA_CACHE_DIR=str(folder / "suite"))
+    yield "the same, compiled", f"{warm(*every)[0]:.0f} s", ""
+    for chapter in suite.chapters():
+        run = sys.executable, "-m", "papermill", chapter, folder / "done.ipynb"
+        took, _ = warm(*run, "-p", "out", folder / chapter.stem)
+        yield f"`papermill {chapter.name}`", f"{took:.0f} s", ""
+
+
 def library(data):
     for name in SETS:
         label = "WBC" if name == "bccd" else None
-        yield (
-            f"load `{name}`",
-            f"{seconds(partial(waldlab.load_dataset, data / name, label), 1):.2f} s",
-            "",
-        )
+        took = seconds(partial(waldlab.load_dataset, data / name, label), 1)
+        yield f"load `{name}`", f"{took:.2f} s", ""
     yield "load the model", f"{1000 * seconds(waldlab.Detector.load):.0f} ms", ""
     detector, faces = waldlab.Detector.load(), waldlab.load_dataset(data / "cuhk_faces").decoded()
-    yield (
-        "retune to another α",
-        f"{1000 * seconds(partial(detector.retuned, 0.05)):.1f} ms",
-        "seconds",
-    )
+    retuning = seconds(partial(detector.retuned, 0.05))
+    yield "retune to another α", f"{1000 * retuning:.1f} ms", "seconds"
     objects, frame, rng = Objects.of(faces), Frame(36, 36, 6), np.random.default_rng(0)
     made = seconds(
         lambda: plan(objects, waldlab.Synthesis(copies=10), frame, rng).patches(faces), 1
@@ -158,7 +171,9 @@ def main():
     photos = [photo.pixels() for photo in waldlab.load_dataset(data / "fddb").photos]
     print("| what | measured | target |\n| --- | --- | --- |")
     with tempfile.TemporaryDirectory() as folder:
-        for rows in detection(photos), commands(data, photos, Path(folder)), library(data):
+        scratch = Path(folder)
+        parts = detection(photos), commands(data, photos, scratch), library(data)
+        for rows in *parts, notebooks(scratch):
             for row in rows:
                 print("|", " | ".join(row), "|", flush=True)
 

@@ -1,7 +1,7 @@
 """What several commands do alike."""
 
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -18,16 +18,18 @@ def counted(count: int, thing: str) -> str:
     return f"{count} {thing}{'' if count == 1 else 's'}"
 
 
-def check_outputs(outputs: Iterable[Path], inputs: Iterable[Path]) -> None:
+def check_outputs(outputs: Sequence[Path], inputs: Iterable[Path]) -> None:
     """Refuse, before any work, an output that cannot be a file, is an input or is given twice."""
-    taken = {_identity(path) for path in inputs if path.exists()}
+    replacing_any = any(path.exists() for path in outputs)
+    taken = {_identity(path) for path in inputs if replacing_any and path.exists()}
     seen = set()
     for path in outputs:
         if path.is_dir():
             raise InputError(f"{path} is a folder; name a file to write")
         if path.exists() and not path.is_file():  # a device or a pipe would be replaced
             raise InputError(f"{path} is not an ordinary file; name a file to write")
-        if not (above := next(filter(Path.exists, path.absolute().parents))).is_dir():
+        above = next(filter(Path.exists, path.absolute().parents))
+        if not above.is_dir():
             raise InputError(f"{path} cannot be written: {above} is not a folder")
         if path.exists() and _identity(path) in taken:
             raise InputError(f"{path} is an input, and would be overwritten")
