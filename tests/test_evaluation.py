@@ -116,6 +116,13 @@ def test_an_interval_is_as_wide_as_the_binomials():
     assert interval == pytest.approx((0.5 - 0.049, 0.5 + 0.049), abs=0.008)
 
 
+@pytest.mark.parametrize(("hit", "wanted"), [(True, (0.9119, 1)), (False, (0, 0.0881))])
+def test_all_or_nothing_of_forty_is_still_uncertain(hit, wanted):
+    matches = Matches(np.ones(40), np.full(40, hit), np.arange(40), np.ones(40, int))
+    interval = matches.share_interval(lambda weights: matches.recall_at(40, weights))
+    assert interval == pytest.approx(wanted, abs=1e-4)
+
+
 def test_matches_survive_a_file(matches, tmp_path):
     expected = matches.average_precision()
     np.savez(tmp_path / "matches.npz", **asdict(matches))

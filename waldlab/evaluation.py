@@ -97,6 +97,17 @@ class Matches:
         low, high = np.quantile(values, [(1 - level) / 2, (1 + level) / 2])
         return float(low), float(high)
 
+    def share_interval(
+        self, figure: Callable[[Array], float], draws: int = 1000
+    ) -> tuple[float, float]:
+        """`interval` for a recall or a precision.
+
+        At exactly 0 or 1 all resamplings agree, so the exact binomial bound over photos stands in.
+        """
+        low, high = self.interval(figure, draws)
+        bound = 0.025 ** (1 / max(int(np.count_nonzero(self.objects)), 1))
+        return (bound if low == 1 else low), (1 - bound if high == 0 else high)
+
 
 def resamplings(photos: int, draws: int = 1000, seed: int = 0) -> Iterator[Integers]:
     """Bootstrap weights, each (photos,). Give the same ones to two detectors to pair them."""

@@ -4,6 +4,7 @@ import csv
 import os
 import re
 import shutil
+import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -224,3 +225,33 @@ assert not {"scipy.linalg", "coverage", "cffi", "pandas", "matplotlib"} & set(sy
 import scipy.linalg.cython_blas
 """
     subprocess.run([sys.executable, "-c", script], check=True)
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("labels.csv", "Title\nimage;x;y;width;height\nfa\xe7ade.jpg;1;2;3;4"),
+        ("info.dat", "face.jpg 1 10 10 40 40"),
+        ("set.json", '{"images": [{"id": 1, "file_name": "face.jpg"}], "annotations": []}'),
+    ],
+)
+def test_a_list_replaces_an_earlier_list_but_never_labels(run, name, content):
+    Path(name).write_text(content, "latin-1")
+    before = files()
+    status, _, [line] = run("detect", "face.jpg", "--csv", name)
+    assert status == 1 and "holds labels" in line and files() == before
+    for _ in range(2):
+        assert run("detect", "face.jpg", "--csv", f"found{Path(name).suffix}")[0] == 0
+
+
+def test_a_terminated_run_leaves_no_draft(run, monkeypatch):
+    monkeypatch.setattr("waldlab.cli.detect._write", lambda *_: signal.raise_signal(signal.SIGTERM))
+    before = files()
+    assert run("detect", "face.jpg", "--csv", "found.csv")[0] == 130 and files() == before
+
+
+def test_evaluate_passes_over_other_tables_in_any_encoding(run, annotated):
+    wanted = run("evaluate", "set", "--model", "model.json")
+    Path("set/budget.csv").write_text("caf\xe9,3", "latin-1")
+    Path("set/found.csv").write_text("image,x,y,width,height,score\n\xe9.jpg,1,1,9,9,1", "latin-1")
+    assert run("evaluate", "set", "--model", "model.json") == wanted and wanted[0] == 0

@@ -64,5 +64,5 @@ def test_the_learner_gives_what_the_stored_runs_got(arm, sets):
     detector = train(sets.training, config, sets.backgrounds, threads=1)
     own = detector.classifier
     model = own.features, own.votes, own.floors, own.ceilings, detector.cutoff, detector.box
-    measured = [array for _, array in sorted(scores(detector, config, sets).items())]
+    measured = [array for _, array in sorted(scores(detector, sets).items())]
     assert (digest(model), digest(measured)) == GOLDEN[VERSION][arm]

@@ -297,3 +297,9 @@ def test_sample_backgrounds_are_the_same_for_sweeps_and_commands(tmp_path, monke
     swept = sets.backgrounds.photos + sets.held_out_backgrounds.photos
     loaded = waldlab.load_backgrounds(Path("sample")).photos
     assert {photo.name for photo in loaded} == {photo.name for photo in swept}
+
+
+def test_settings_that_follow_from_the_data_need_not_be_given(tmp_path):
+    text = 'seeds = 1\n[data]\ntrain = "sample"\n[base]\nrounds = 3\npasses = 0.1\nfaces = 200\n'
+    runs = sweep(written(tmp_path, text), out=tmp_path, workers=0)
+    assert not runs.failures and len(runs["base"][0].detector().classifier) == 3

@@ -3,6 +3,7 @@
 import argparse
 import csv
 import os
+import signal
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager
@@ -109,6 +110,11 @@ def _check(listing: Path | None, drawings: list[Path], files: list[Path], model:
 
     if listing and is_image(listing):  # as in `waldlab detect --csv *.jpg`
         raise InputError(f"--csv {listing} names a photo, which would be overwritten")
+    if listing and listing.is_file():
+        from waldlab.datasets.formats import holds_labels
+
+        if holds_labels(listing):
+            raise InputError(f"--csv {listing} holds labels, which would be overwritten")
     if again := set(drawings).intersection(files):
         raise InputError(
             f"{min(again)} is an input, and would be overwritten; "
@@ -122,11 +128,15 @@ def _opened(listing: Path | None) -> Iterator[TextIO]:
     if listing is None:
         yield sys.stdout
         return
-    with (
-        replacing(listing) as draft,
-        draft.open("w", newline="", encoding="utf-8", errors="surrogateescape") as out,
-    ):
-        yield out
+    usual = signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that no draft is left
+    try:
+        with (
+            replacing(listing) as draft,
+            draft.open("w", newline="", encoding="utf-8", errors="surrogateescape") as out,
+        ):
+            yield out
+    finally:
+        signal.signal(signal.SIGTERM, usual)
 
 
 def _rows(path: Path, found: "Detections", angles: list[str]) -> Rows:

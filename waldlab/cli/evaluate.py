@@ -66,7 +66,7 @@ def _print_figures(matches: "Matches", dataset: "Dataset") -> None:
     }
     figures["average precision"] = matches.average_precision
     for name, figure in figures.items():
-        low, high = matches.interval(figure)
+        low, high = matches.share_interval(figure)
         print(f"  {name:32}{figure():.3f}  (95 %: {low:.3f} to {high:.3f})")
 
 

@@ -113,5 +113,8 @@ def family_from(description: str | Mapping[str, Any]) -> Family:
     settings = {"name": description} if isinstance(description, str) else dict(description)
     name = settings.pop("name", None)
     if not isinstance(name, str) or name not in FAMILIES:
-        raise InputError(f"unknown feature family {name!r}; known: {', '.join(FAMILIES)}")
+        raise InputError(
+            f"unknown feature family {name!r}; known: {', '.join(FAMILIES)}. "
+            "One of your own works from Python, once its class is defined"
+        )
     return FAMILIES[name].from_dict(settings)

@@ -72,7 +72,7 @@ class Review:
         }
         draws = 1000 if len(matches.scores) < 20_000 else 200
         return {
-            name: (float(figure()), *matches.interval(figure, draws))
+            name: (float(figure()), *matches.share_interval(figure, draws))
             for name, figure in figures.items()
         }
 

@@ -7,6 +7,7 @@ from xml.etree import ElementTree
 from waldlab.datasets.formats import coco, csv_table, cvat, imglab, labelme, opencv, voc, yolo
 from waldlab.datasets.formats.annotation import Annotation
 from waldlab.datasets.formats.parsing import glimpse, reading
+from waldlab.errors import InputError
 
 # Of several formats in one folder the first is read: the later ones are usually made from it.
 NAMES = [module.NAME for module in (cvat, labelme, voc, coco, imglab, yolo, opencv, csv_table)]
@@ -26,6 +27,16 @@ def may_hold_labels(path: Path) -> bool:
 
 def is_detector_output(path: Path) -> bool:
     return path.suffix.lower() in TABLE_SUFFIXES and csv_table.has_scores(path)
+
+
+def holds_labels(path: Path) -> bool:
+    """Whether a file is someone's labels, as opposed to detections or anything else."""
+    if path.suffix.lower() in TABLE_SUFFIXES:
+        return csv_table.has_boxes(path) and not csv_table.has_scores(path)
+    try:
+        return bool(read(path))
+    except InputError:  # such as detections that were saved as .json
+        return False
 
 
 def read(path: Path, named_after_photo: bool = False) -> list[Annotation] | None:

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from waldlab.datasets.formats.annotation import Annotation, Edges, Mark
-from waldlab.datasets.formats.parsing import flagged, reading, stated_size, text_of
+from waldlab.datasets.formats.parsing import flagged, glimpse, reading, stated_size, text_of
 from waldlab.errors import InputError
 
 NAME = "CSV"
@@ -48,6 +48,10 @@ class _Header(NamedTuple):
         return ("imagewidth", "imageheight") if "width" in self.box else ("width", "height")
 
 
+def has_boxes(path: Path) -> bool:
+    return _find_header(path) is not None
+
+
 def has_scores(path: Path) -> bool:
     header = _find_header(path)
     return header is not None and "score" in header.headings
@@ -79,9 +83,9 @@ def read(path: Path) -> list[Annotation] | None:
     return list(by_photo.values())
 
 
-def _records(path: Path, separator: str) -> Iterator[tuple[int, list[str]]]:
+def _records(path: Path, text: str, separator: str) -> Iterator[tuple[int, list[str]]]:
     """The line number and cells of each record."""
-    reader = csv.reader(io.StringIO(text_of(path)), delimiter=separator, skipinitialspace=True)
+    reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
     try:
         for cells in reader:
             yield reader.line_num, [cell.strip() for cell in cells]
@@ -91,8 +95,9 @@ def _records(path: Path, separator: str) -> Iterator[tuple[int, list[str]]]:
 
 def _find_header(path: Path) -> _Header | None:
     """The first record that names a photo and a box. Titles may precede it."""
+    text = glimpse(path)  # a table of something else may be in any encoding
     for separator in ",;\t|":
-        for line, cells in islice(_records(path, separator), 20):
+        for line, cells in islice(_records(path, text, separator), 20):
             headings = [_heading(cell) for cell in cells]
             photo = next((name for name in _PHOTO if name in headings), None)
             label = next((name for name in _LABEL if name in headings), "label")
@@ -112,7 +117,7 @@ def _heading(cell: str) -> str:
 def _rows(path: Path, header: _Header) -> dict[int, Row]:
     """By line number, without blank rows, or the repeated headers of tables that were joined."""
     rows = {}
-    for line, cells in _records(path, header.separator):
+    for line, cells in _records(path, text_of(path), header.separator):
         if line <= header.line or not any(cells):
             continue
         if any(cells[len(header.headings) :]):

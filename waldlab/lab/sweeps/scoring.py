@@ -17,13 +17,14 @@ from waldlab.measuring import background_stops, crops, evaluate
 LENGTHS = 50, 100, 300, 500  # of the classifier, in the thesis's tables
 
 
-def scores(detector: Detector, config: Config, sets: Sets) -> dict[str, Array]:
+def scores(detector: Detector, sets: Sets) -> dict[str, Array]:
     """Arrays named "SET/WHAT". Those of the thesis's table are counts, (lengths, photos)."""
     found: dict[str, Array] = {}
     for name, test in sets.tests.items():
         found |= _under(name, _matches(detector, test))
 
     # The table's windows are the aligned boxes themselves, so every arm meets the same background.
+    config = Config.from_dict(detector.about["config"])  # with what followed from the data
     family = detector.classifier.family
     margin = config.margin
     box = margin, margin, family.width - 2 * margin, family.height - 2 * margin

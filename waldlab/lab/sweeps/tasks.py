@@ -52,7 +52,7 @@ class DetectorTask:
         detector = train(sets.training, self.config, sets.backgrounds, threads=1)
         detector.save(folder / MODEL)
         pd.DataFrame(detector.history).to_csv(folder / HISTORY, index=False)
-        arrays: Any = scores(detector, self.config, sets)
+        arrays: Any = scores(detector, sets)
         np.savez_compressed(folder / SCORES, **arrays)
         return {
             "data": self.data.digest,
