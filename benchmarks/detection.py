@@ -9,6 +9,7 @@ import argparse
 import time
 from dataclasses import asdict, replace
 from functools import partial
+from itertools import product
 from pathlib import Path
 
 import matplotlib.pyplot as plt
@@ -25,6 +26,7 @@ from waldlab.lab import style
 
 SETS = {"fddb": ("FDDB folds 1–5", 145), "mit_cmu": ("MIT+CMU", 10)}
 TIMED_EVERY = 12
+PASSES = 5  # over the timed photos; the median counts
 OURS = "waldlab"
 # The smallest face, sizes an octave and α of our further points; no α means as trained.
 CURVE = (20, 3, None), (24, 3, 0.02), (24, 2, 0.02), (32, 2, 0.02), (56, 2, 0.02), (80, 2, 0.03)
@@ -66,15 +68,15 @@ def matches_of(name, setting, detect, dataset, cache):
 def milliseconds(detects, dataset):
     """Each detector's mean time for 640 × 480 pixels. They take turns, so drift hits all alike."""
     images = [photo.pixels() for photo in dataset.photos[::TIMED_EVERY]]
-    seconds = np.zeros(len(detects))
-    for first in range(0, len(images), 30):
+    seconds = np.zeros((PASSES, len(detects)))
+    for turn, first in product(range(PASSES), range(0, len(images), 30)):
         for i, detect in enumerate(detects):
             detect(images[first - 1])
             began = time.perf_counter()
             for image in images[first : first + 30]:
                 detect(image)
-            seconds[i] += time.perf_counter() - began
-    return 1000 * seconds * 640 * 480 / sum(image.size for image in images)
+            seconds[turn, i] += time.perf_counter() - began
+    return 1000 * np.median(seconds, axis=0) * 640 * 480 / sum(image.size for image in images)
 
 
 def measured(dataset, runners, cache):

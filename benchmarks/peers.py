@@ -10,6 +10,7 @@ import numpy as np
 
 cv2.setNumThreads(1)
 HAAR = Path(cv2.data.haarcascades, "haarcascade_frontalface_alt2.xml")
+YUNET_LEAST = 33  # pixels each way; on less, its results vary from call to call, and may be NaN
 
 
 class Found(NamedTuple):
@@ -38,6 +39,8 @@ def yunet(file: Path, shrink: float) -> Detect:
         if shrink != 1:
             size = [max(1, round(side / shrink)) for side in image.shape[::-1]]
             image = cv2.resize(image, size, interpolation=cv2.INTER_AREA)
+        if min(image.shape) < YUNET_LEAST:
+            image = np.pad(image, [(0, max(YUNET_LEAST - side, 0)) for side in image.shape])
         network.setInputSize(image.shape[::-1])
         faces = network.detect(cv2.cvtColor(image, cv2.COLOR_GRAY2BGR))[1]
         return _found([], []) if faces is None else _found(faces[:, :4] * shrink, faces[:, -1])

@@ -7,7 +7,8 @@ import argparse
 import resource
 import sys
 import time
-from timeit import repeat
+from functools import partial
+from timeit import timeit
 
 import lightgbm
 import numpy as np
@@ -23,7 +24,7 @@ from waldlab.learning.preparation import prepare
 
 DATA = "caltech_web_faces"
 THREADS = 2
-REPEATS = 5
+REPEATS = 15
 
 
 def whole_experiment(photos, config):
@@ -39,12 +40,14 @@ def whole_experiment(photos, config):
     yield "peak memory, with the decoded photos", f"{peak / 1e9:.2f} GB", "under 2 GB"
 
 
-def cpu_seconds(work):
-    return np.median(repeat(work, timer=time.process_time, number=1, repeat=REPEATS))
+def cpu_seconds(works):
+    """(repeats, works). They take turns, so that drift hits all alike."""
+    once = partial(timeit, timer=time.process_time, number=1)
+    return np.array([[once(work) for work in works] for _ in range(REPEATS)])
 
 
 def lightgbm_stump(bins, classes):
-    """Seconds for one more stump, once LightGBM has built its own copy of the binned matrix."""
+    """A function that fits one more stump, once LightGBM has its own copy of the bins."""
     settings = {"objective": "binary", "num_leaves": 2, "max_bin": BINS, "num_threads": 1}
     # Column-wise suits many features with few bins. The rest only shortens building its copy.
     settings |= {"force_col_wise": True, "enable_bundle": False, "bin_construct_sample_cnt": 1000}
@@ -54,9 +57,11 @@ def lightgbm_stump(bins, classes):
     rows = np.ascontiguousarray(bins.T).astype(np.float32)
     matrix = lightgbm.Dataset(rows, labels, weight=weights, params=settings)
     booster = lightgbm.Booster(settings, matrix)
-    seconds = cpu_seconds(booster.update)
-    assert all(tree["num_leaves"] == 2 for tree in booster.dump_model()["tree_info"])
-    return seconds
+
+    def stump():
+        assert not booster.update(), "LightGBM found no split"
+
+    return stump
 
 
 def one_round(ladder):
@@ -85,17 +90,18 @@ def one_round(ladder):
 
         return work
 
-    peer = lightgbm_stump(bins, classes)
-    shape = f"{bins.shape[1]:,} × {len(bins):,}"
-    yield f"LightGBM {lightgbm.__version__} stump, {shape} bins given", f"{1000 * peer:.0f} ms", ""
     screened = f"screened on {family.draws:,} draws to a shortlist of {family.shortlist}"
-    for name, work, target in [
+    ours = [
         ("exhaustive search, the same bins given", on_the_matrix, ""),
         ("round from the images, exhaustive", from_the_images(profiling.EXHAUSTIVE), ""),
         (f"round from the images, {screened}", from_the_images(profiling.SCREENED), "at least 5 ×"),
-    ]:
-        seconds = cpu_seconds(work)
-        yield name, f"{1000 * seconds:.0f} ms, {peer / seconds:.1f} × LightGBM's speed", target
+    ]
+    peer, *times = cpu_seconds([lightgbm_stump(bins, classes), *(work for _, work, _ in ours)]).T
+    name = f"LightGBM {lightgbm.__version__} stump, {bins.shape[1]:,} × {len(bins):,} bins given"
+    yield name, f"{1000 * np.median(peer):.0f} ms", ""
+    for (name, _, target), seconds in zip(ours, times, strict=True):
+        ratio = np.median(peer / seconds)
+        yield name, f"{1000 * np.median(seconds):.0f} ms, {ratio:.1f} × LightGBM's speed", target
 
 
 def screening(table):
