@@ -14,6 +14,7 @@ import dask
 import pandas as pd
 import psutil
 import pytest
+from distributed import Client  # at once, or a `dask.config.set` would drop its defaults on exit
 
 from waldlab import InputError
 from waldlab.lab import suite
@@ -92,8 +93,6 @@ def test_a_local_worker_that_is_lost_for_good_is_replaced():
 
 @pytest.mark.slow
 def test_a_worker_killed_mid_run_changes_nothing(tmp_path, serial):
-    from distributed import Client
-
     contact = tmp_path / "scheduler.json"
     loopback = "--host", "127.0.0.1", "--dashboard-address", "127.0.0.1:0", "--no-dashboard"
     common = *loopback, "--scheduler-file", contact
