@@ -15,7 +15,7 @@ WORLD = Tally(SUMS, *((1e10 * stats.norm(mean, 60).pdf(SUMS)).astype(int) for me
 
 
 def accepted(windows, bayesian, beta=1e-6):
-    return accepted_shares(WORLD, windows, 0.02, beta, bayesian, 1000, np.random.default_rng(0))
+    return accepted_shares(WORLD, windows, 0.02, beta, bayesian, 1000, np.random.RandomState(0))
 
 
 @pytest.mark.parametrize(("p", "n"), [(0.5, 10), (0.02, 5000), (1e-6, 20_000_000)])

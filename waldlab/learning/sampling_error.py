@@ -32,7 +32,7 @@ def accepted_shares(
     beta: float,
     bayesian: bool,
     draws: int,
-    rng: np.random.Generator,
+    rng: np.random.RandomState,
 ) -> Floats:
     """(draws, 2): the shares of the world's faces and background that an estimated θB accepts.
 
