@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from waldlab.arrays import Floats
+from waldlab.arrays import Floats, Integers
 from waldlab.learning.thresholds import Tally, wald_ceiling
 
 Numbers = Floats | float
@@ -38,7 +38,18 @@ def accepted_shares(
 
     Each θB comes from all of the world's faces and `windows` independent draws of its background.
     """
-    samples = rng.multinomial(windows, world.background / world.background.sum(), draws)
+    samples = _multinomial(windows, world.background, draws, rng)
     ceilings = [wald_ceiling(replace(world, background=k), alpha, beta, bayesian) for k in samples]
     shares = np.vstack([np.column_stack(world.above()), [0, 0]])  # a last row for no θB at all
     return shares[world.sums.searchsorted(ceilings)]
+
+
+def _multinomial(size: int, counts: Integers, draws: int, rng: np.random.RandomState) -> Integers:
+    """(draws, bins), one binomial a bin, since NumPy's own multinomial differs by version."""
+    samples = np.zeros((draws, len(counts)), int)
+    left = np.full(draws, size)
+    from_here = counts[::-1].cumsum()[::-1]
+    for i in np.flatnonzero(counts):
+        samples[:, i] = rng.binomial(left, counts[i] / from_here[i])
+        left -= samples[:, i]
+    return samples
