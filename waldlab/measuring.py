@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -16,6 +17,8 @@ from waldlab.detection.classifier import ACCEPTED, REJECTED
 from waldlab.detection.scan import ROUNDS, VERDICT, scan
 from waldlab.evaluation import Matches, match
 from waldlab.features import Windows
+
+LENGTHS = 50, 100, 300, 500  # of the classifier, in the thesis's tables
 
 
 def detect_all(
@@ -50,6 +53,12 @@ def crops(detector: Detector, dataset: Dataset) -> tuple[Windows, Copies]:
     return Windows.of_patches(family, copies.patches(dataset)), copies
 
 
+def table_lengths(detector: Detector) -> list[int]:
+    """The thesis's lengths that the classifier exceeds, and then its own."""
+    whole = len(detector.classifier)
+    return [*(length for length in LENGTHS if length < whole), whole]
+
+
 def thesis_table(
     detector: Detector,
     faces: Dataset,
@@ -66,7 +75,9 @@ def thesis_table(
     on_faces = _Stops(len(classifier))
     decisions = classifier.decide(crops(detector, faces)[0])
     on_faces.add(decisions.rounds, decisions.verdicts)
-    on_background = background_stops(detector, background, threads)
+    on_background = _Stops(len(classifier))
+    for stops in spread(partial(background_stops, detector), background.photos, threads):
+        on_background.counts += stops.counts
 
     rows = []
     for length in [n for n in lengths if n <= len(classifier)] or [len(classifier)]:
@@ -108,18 +119,12 @@ class _Stops:
         return int(self.counts.sum(0) @ rounds) / self.windows
 
 
-def background_stops(detector: Detector, background: Dataset, threads: int) -> _Stops:
+def background_stops(detector: Detector, photo: Photo) -> _Stops:
     classifier = detector.classifier
     search = replace(detector.search, min_size=24, max_size=None, scale_step=1.25, overhang=0)
-
-    def counts(photo: Photo) -> Integers:
-        stops = _Stops(len(classifier))
-        pyramid = detector.pyramid(photo.pixels(), search)
-        for tile in pyramid.tiles:
-            found = scan(classifier, pyramid.planes(tile), tile.rows, tile.columns, rejected=True)
-            stops.add(found[:, ROUNDS], found[:, VERDICT])
-        return stops.counts
-
-    every = _Stops(len(classifier))
-    every.counts += sum(spread(counts, background.photos, threads))
-    return every
+    stops = _Stops(len(classifier))
+    pyramid = detector.pyramid(photo.pixels(), search)
+    for tile in pyramid.tiles:
+        found = scan(classifier, pyramid.planes(tile), tile.rows, tile.columns, rejected=True)
+        stops.add(found[:, ROUNDS], found[:, VERDICT])
+    return stops

@@ -11,8 +11,6 @@ if TYPE_CHECKING:
     from waldlab import Dataset, Detector
     from waldlab.evaluation import Matches
 
-LENGTHS = 50, 100, 300, 500  # of the classifier, for the rows of the thesis's table
-
 
 def add_to(commands: Any) -> None:
     parser = commands.add_parser(
@@ -82,12 +80,10 @@ def _print_at_threshold(matches: "Matches", threshold: float) -> None:
 def _print_thesis_table(
     detector: "Detector", faces: "Dataset", backgrounds: "Dataset", threads: int
 ) -> None:
-    from waldlab.measuring import thesis_table
+    from waldlab.measuring import table_lengths, thesis_table
 
-    whole = len(detector.classifier)
-    lengths = [length for length in LENGTHS if length < whole] + [whole]
     print("\nlength    FN %    TP %  speed (faces)      FP       TN %  speed (background)")
-    for row in thesis_table(detector, faces, backgrounds, lengths, threads):
+    for row in thesis_table(detector, faces, backgrounds, table_lengths(detector), threads):
         print(
             f"{row['length']:6}{100 * row['FN']:8.1f}{100 * row['TP']:8.1f}"
             f"{row['speed_faces']:15.1f}{row['FP']:8}{100 * row['TN']:11.5f}"

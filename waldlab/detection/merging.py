@@ -4,7 +4,7 @@ import numpy as np
 
 from waldlab.arrays import Boxes, Floats, Integers
 from waldlab.compiled import brief_kernel, kernel
-from waldlab.detection.rows import SCORE
+from waldlab.detection.rows import SCORE, best_first
 
 NEIGHBOURS = 0.35  # windows that overlap a stronger one by this much join it
 AGREEING = 0.5  # and from this overlap on they count toward its box and score
@@ -25,13 +25,9 @@ def merge(windows: Floats) -> Floats:
     A detection's score is the sum of its three best windows' scores, which must be positive.
     The rest are means over its windows, weighted by score.
     """
-    windows = _best_first(windows)
-    merged = _best_first(_pooled(windows, _leaders(windows, NEIGHBOURS, of_smaller=False)))
+    windows = best_first(windows)
+    merged = best_first(_pooled(windows, _leaders(windows, NEIGHBOURS, of_smaller=False)))
     return merged[_leaders(merged, COVERED, of_smaller=True) == np.arange(len(merged))]
-
-
-def _best_first(rows: Floats) -> Floats:
-    return rows[(-rows[:, SCORE]).argsort(kind="stable")]
 
 
 def _leaders(boxes: Floats, overlap: float, of_smaller: bool) -> Integers:

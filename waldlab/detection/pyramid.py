@@ -67,8 +67,6 @@ def _runs(
     if count < 1:
         return []
     first = round((length - size - (count - 1) * step) / 2 - offset)
-    if count <= most:
-        return [(first, count)]
     run = math.ceil(count / math.ceil(count / most))
     return [(first + i * step, min(run, count - i)) for i in range(0, count, run)]
 

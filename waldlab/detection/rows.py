@@ -20,6 +20,10 @@ _UNITS = tuple(UNITS.values())
 _SHIFT, _STRETCH, _ROLL, _YAW = map(OUTPUTS.index, ("x", "width", "roll", "yaw"))
 
 
+def best_first(rows: Floats) -> Floats:
+    return rows[(-rows[:, SCORE]).argsort(kind="stable")]
+
+
 def rolls(rows: Floats) -> Floats:
     return np.degrees(np.arctan2(rows[:, SINE], rows[:, COSINE]))
 

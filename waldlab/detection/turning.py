@@ -9,7 +9,7 @@ from waldlab.arrays import Floats, Pixels
 from waldlab.datasets.boxes import around, centres
 from waldlab.datasets.resampling import warped
 from waldlab.detection.merging import merge
-from waldlab.detection.rows import COSINE, SCORE, SINE, clipped, rolls
+from waldlab.detection.rows import COSINE, SCORE, SINE, best_first, clipped, rolls
 from waldlab.errors import InputError
 
 STEP = 30  # degrees between the copies, at most
@@ -49,8 +49,7 @@ def detect_turned(
     is_upright = abs(rolls(found)) <= STEP / 2
     upright = clipped(found[is_upright], threshold, *pixels.shape)
     tilted = found[~is_upright & (found[:, SCORE] >= tilted_threshold)]
-    found = np.concatenate([upright, tilted])
-    return found[np.argsort(-found[:, SCORE], kind="stable")]
+    return best_first(np.concatenate([upright, tilted]))
 
 
 def _rolled(windows_in: Callable[[Pixels], Floats], pixels: Pixels, angle: float) -> Floats:

@@ -32,7 +32,7 @@ def is_detector_output(path: Path) -> bool:
 def holds_labels(path: Path) -> bool:
     """Whether a file is someone's labels, as opposed to detections or anything else."""
     if path.suffix.lower() in TABLE_SUFFIXES:
-        return csv_table.has_boxes(path) and not csv_table.has_scores(path)
+        return csv_table.has_labels(path)
     try:
         return bool(read(path))
     except InputError:  # such as detections that were saved as .json

@@ -48,8 +48,9 @@ class _Header(NamedTuple):
         return ("imagewidth", "imageheight") if "width" in self.box else ("width", "height")
 
 
-def has_boxes(path: Path) -> bool:
-    return _find_header(path) is not None
+def has_labels(path: Path) -> bool:
+    header = _find_header(path)
+    return header is not None and "score" not in header.headings
 
 
 def has_scores(path: Path) -> bool:

@@ -12,9 +12,7 @@ from waldlab.detection.classifier import ACCEPTED, NO_CEILING, REJECTED
 from waldlab.evaluation import usual_false_positives
 from waldlab.lab.sweeps.data import Sets
 from waldlab.learning import Config
-from waldlab.measuring import background_stops, crops, evaluate
-
-LENGTHS = 50, 100, 300, 500  # of the classifier, in the thesis's tables
+from waldlab.measuring import background_stops, crops, evaluate, table_lengths
 
 
 def scores(detector: Detector, sets: Sets) -> dict[str, Array]:
@@ -29,8 +27,7 @@ def scores(detector: Detector, sets: Sets) -> dict[str, Array]:
     margin = config.margin
     box = margin, margin, family.width - 2 * margin, family.height - 2 * margin
     detector = replace(detector, box=box)
-    whole = len(detector.classifier)
-    lengths = [*(length for length in LENGTHS if length < whole), whole]
+    lengths = table_lengths(detector)
     for name, faces in ({"held_out": sets.held_out} | sets.tests).items():
         if faces.objects and faces.layout != "fddb":  # its ellipses do not say where to crop
             found |= _under(name, _on_crops(detector, _aligned(faces, config), np.array(lengths)))
@@ -80,8 +77,7 @@ def _on_crops(detector: Detector, faces: Dataset, lengths: Array) -> dict[str, A
 
 
 def _on_background(detector: Detector, background: Dataset, lengths: list[int]) -> dict[str, Array]:
-    singles = (replace(background, photos=(photo,)) for photo in background.photos)
-    by_photo = [background_stops(detector, single, threads=1) for single in singles]
+    by_photo = [background_stops(detector, photo) for photo in background.photos]
     counts = {
         "FP": [[stops.within(n, ACCEPTED) for stops in by_photo] for n in lengths],
         "TN": [[stops.within(n, REJECTED) for stops in by_photo] for n in lengths],

@@ -11,12 +11,12 @@ from waldlab.lab import style
 from waldlab.lab.plots.classifiers import threshold_line, walks
 from waldlab.lab.plots.shared import plain_log_ticks, thinned
 from waldlab.lab.widgets.panel import SNUG, Panel, note
+from waldlab.learning.examples import BACKGROUND, FACES
 from waldlab.learning.thresholds import Tally, wald_ceiling, wald_floor
 
 ALPHAS = 0.001, 0.002, 0.005, 0.01, 0.02, 0.05, 0.1, 0.2, 0.3
 BETAS = 0, 0.0001, 0.0002, 0.0005, 0.001, 0.002, 0.005, 0.01, 0.02, 0.05
 SHOWN = 25  # paths of each class
-FACES, BACKGROUND = 0, 1
 
 
 class Outcome(NamedTuple):
